@@ -1,6 +1,7 @@
 """Running the `pebble` CLI and the toolchain: no shell, no stdin, no secrets, always a deadline."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -18,6 +19,11 @@ from pebble_mcp.files import MB
 from pebble_mcp.settings import SECRET_VARIABLES
 
 MAX_OUTPUT_BYTES = 8 * MB
+
+# The CLI prints this as it exits, in colour, so it comes after the cause of any failure.
+_UPDATE_NOTICE = re.compile(
+    r"(?m)^\n?(?:\x1b\[\d+m)*A new (?:pebble-tool|SDK) is available: .*\n.*  Update with: .*\n?"
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,8 @@ def run_pebble(
     """Run the CLI. It is never started without an SDK, as it would download one unasked."""
     sdk.require_sdk()
     command = [str(sdk.require_cli()), *arguments]
-    return run(command, seconds=seconds, cwd=cwd, env=env)
+    finished = run(command, seconds=seconds, cwd=cwd, env=env)
+    return Finished(finished.exit_code, _UPDATE_NOTICE.sub("", finished.output))
 
 
 def run(

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pebble_mcp.devloop import process
 from pebble_mcp.devloop.build import diagnostics
 from tests.fakes import pebble_cli
 from tests.fakes.pebble_build import RECORDINGS
@@ -108,6 +109,15 @@ def test_an_unforeseen_failure_still_has_stage_words_and_log(tools, machine, fak
     answer = tools.fails("pebble_build", project_dir=replaying(machine, "build-not-a-project"))
     assert (answer["stage"], answer["why"]) == ("build", "This is not a project directory.")
     assert Path(answer["log"]).is_file()
+
+
+def test_the_update_notice_does_not_hide_the_cause(tools, machine, fake_sdk):
+    pebble_cli.announce_updates()
+    answer = tools.fails("pebble_build", project_dir=replaying(machine, "build-not-a-project"))
+    assert answer["why"] == answer["tail"] == "This is not a project directory."
+    (machine / "taken").mkdir()
+    finished = process.run_pebble(["new-project", "taken"], seconds=60)
+    assert finished.output == "A directory called 'taken' already exists.\n"
 
 
 def test_no_project_and_no_sdk_start_no_process(tools, machine):

@@ -34,6 +34,11 @@ def install(with_sdk=True):
     return root
 
 
+def announce_updates():
+    """From now on every run ends with the notices of a newer CLI and a newer SDK."""
+    (Path.home() / "pebble-updates").touch()
+
+
 def calls():
     """Every run so far, as `{"arguments", "cwd", "env"}`."""
     record = Path.home() / "pebble-calls.jsonl"
@@ -45,4 +50,15 @@ def main(arguments):
     with (Path.home() / "pebble-calls.jsonl").open("a") as record:
         record.write(json.dumps(entry) + "\n")
     command = importlib.import_module(f"tests.fakes.pebble_{arguments[0].replace('-', '_')}")
-    return command.main(arguments[1:])
+    exit_code = command.main(arguments[1:])
+    if (Path.home() / "pebble-updates").exists():
+        for name, how in (
+            ("SDK", "pebble sdk install latest"),
+            ("pebble-tool", "uv tool upgrade pebble-tool"),
+        ):
+            print(
+                f"\n\x1b[1m\x1b[33mA new {name} is available: v99.0 (current: v5.0)\x1b[0m"
+                f"\n\x1b[33m  Update with: {how}\x1b[0m",
+                file=sys.stderr,
+            )
+    return exit_code
