@@ -8,8 +8,12 @@ from collections.abc import Iterable
 class PebbleError(Exception):
     """The root of the tree. `details` become further keys of a tool's result."""
 
+    code = "internal_error"
+    """The kind of failure, for programs. A class sets it; `code=` overrides it for one raise."""
+
     def __init__(self, what: str, why: str, next: str, **details: object) -> None:
         super().__init__(what)
+        self.code = str(details.pop("code", self.code))
         self.what = what
         self.why = why
         self.next = next
@@ -22,41 +26,61 @@ class PebbleError(Exception):
 class InputError(PebbleError):
     """An argument, a setting or a file's content is wrong."""
 
+    code = "invalid_input"
+
 
 class NotFoundError(InputError):
     """The thing that was named does not exist."""
+
+    code = "not_found"
 
 
 class LimitError(InputError):
     """The input is above a stated limit."""
 
+    code = "limit_exceeded"
+
 
 class LockedError(PebbleError):
     """A dependency, credential or permission is missing."""
+
+    code = "locked"
 
 
 class FileError(PebbleError):
     """The file system refused."""
 
+    code = "file_error"
+
 
 class NetworkError(PebbleError):
     """A server could not be reached, or refused."""
+
+    code = "network_error"
 
 
 class BuildError(PebbleError):
     """A project did not build."""
 
+    code = "build_failed"
+
 
 class WatchError(PebbleError):
     """An emulator or a watch did not do what was asked."""
+
+    code = "watch_error"
 
 
 class FlowError(PebbleError):
     """A flow ran and failed."""
 
+    code = "flow_failed"
+
 
 class DeadlineError(PebbleError):
     """The work did not end in the time that it has."""
+
+    code = "timeout"
 
 
 _OS_ADVICE = {

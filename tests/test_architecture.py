@@ -19,6 +19,7 @@ LAYERS = [
     {"tools"},
     {"resources", "prompts", "subscriptions"},
     {"server", "http", "http_gate", "cli", "commands", "__main__"},
+    {"compat"},
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")

@@ -54,9 +54,9 @@ class Result:
 def build(reply: Reply, workspace: Workspace, secrets: Sequence[str]) -> Result:
     body = plain(reply.data) or {}
     if error := reply.failure:
-        body = plain({"error": error.what, "why": error.why, "next": error.next}) | {
-            key: value for key, value in (body | plain(error.details)).items() if key != "next"
-        }
+        told = {"error": error.what, "code": error.code, "why": error.why, "next": error.next}
+        rest = body | plain(error.details)
+        body = plain(told) | {key: rest[key] for key in rest if key not in ("code", "next")}
     text = compact(redacted(body, secrets))
     if len(text.encode()) > reply.budget:
         text = _cut(text, reply.budget, workspace)
