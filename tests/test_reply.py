@@ -18,11 +18,12 @@ def built(machine):
 
 
 def test_a_failure_comes_first_and_keeps_its_own_keys(built):
-    failure = BuildError("No.", "Because.", "Mend it.", errors=[1])
+    failure = BuildError("No.", "Because.", "Fix it.", errors=[1])
     result = built(Reply({"success": False, "pbw": None, "next": "Install."}, failure=failure))
     assert result.is_error
     assert result.text == (
-        '{"error":"No.","why":"Because.","next":"Mend it.","success":false,"errors":[1]}'
+        '{"error":"No.","code":"build_failed","why":"Because.","next":"Fix it.",'
+        '"success":false,"errors":[1]}'
     )
 
 

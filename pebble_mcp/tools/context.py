@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pebble_mcp.settings import Settings
@@ -60,6 +60,10 @@ class Call:
     services: Services
     one_shot: bool
     """The process ends after this call, so emulators stay up for the next one."""
+    given: frozenset[str] = frozenset()
+    """The arguments that the caller passed. Null and empty text count as not passed."""
+    unused: dict[str, str] = field(default_factory=dict)
+    """The reason why each of some of them was not used."""
 
 
 CALL: ContextVar[Call] = ContextVar("call")
@@ -67,6 +71,15 @@ CALL: ContextVar[Call] = ContextVar("call")
 
 def current() -> Call:
     return CALL.get()
+
+
+def unused(names: str, why: str) -> None:
+    """Note in the result that these arguments had no effect, for those that the caller passed.
+
+    For example: `unused("button duration_ms", "tap is a wrist flick")`.
+    """
+    call = current()
+    call.unused.update({name: why for name in names.split() if name in call.given})
 
 
 def service(factory: Callable[[Settings], T]) -> T:

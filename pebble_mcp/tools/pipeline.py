@@ -181,9 +181,11 @@ def _admit(name: str, scope: Scope, locked: Mapping[Tier, Gate]) -> Tool:
 
 
 def _run(tool: Tool, given: Mapping[str, object], call: Call) -> Result:
-    CALL.set(call)
     try:
-        return _result(tool.function(**arguments.check(tool.name, tool.parameters, given)), call)
+        checked = arguments.check(tool.name, tool.parameters, given)
+        call = replace(call, given=frozenset(name for name in checked if given[name] != ""))
+        CALL.set(call)
+        return _result(tool.function(**checked), call)
     except Cancelled:
         return _result(Reply(failure=_cancelled(tool)), call)
     except Exception as error:
@@ -208,7 +210,8 @@ def explain(error: Exception, settings: Settings) -> PebbleError:
 
 
 def _cancelled(tool: Tool) -> PebbleError:
-    return PebbleError(f"{tool.name} was cancelled.", "The caller stopped it.", "Call it afresh.")
+    what = f"{tool.name} was cancelled."
+    return PebbleError(what, "The caller stopped it.", "Call it afresh.", code="cancelled")
 
 
 def _failed(error: PebbleError, given: Mapping[str, object], call: Call) -> Result:
@@ -219,4 +222,5 @@ def _failed(error: PebbleError, given: Mapping[str, object], call: Call) -> Resu
 def _result(answer: Reply, call: Call) -> Result:
     if call.scope.ring:
         return envelope.build(answer, call.settings.secrets)
-    return reply.build(answer, call.workspace, call.settings.secrets)
+    notes = [f"{name} was not used: {why}." for name, why in call.unused.items()]
+    return reply.build(answer, call.workspace, call.settings.secrets, notes)

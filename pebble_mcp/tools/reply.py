@@ -51,12 +51,16 @@ class Result:
     meta: dict[str, Any] | None = None
 
 
-def build(reply: Reply, workspace: Workspace, secrets: Sequence[str]) -> Result:
+def build(
+    reply: Reply, workspace: Workspace, secrets: Sequence[str], notes: Sequence[str] = ()
+) -> Result:
     body = plain(reply.data) or {}
     if error := reply.failure:
         told = {"error": error.what, "code": error.code, "why": error.why, "next": error.next}
         rest = body | plain(error.details)
         body = plain(told) | {key: rest[key] for key in rest if key not in ("code", "next")}
+    if notes:
+        body["notes"] = [*notes, *body.get("notes", [])]
     text = compact(redacted(body, secrets))
     if len(text.encode()) > reply.budget:
         text = _cut(text, reply.budget, workspace)

@@ -59,7 +59,10 @@ def test_every_spelling_of_a_step_is_valid(tools):
     ("change", "said"),
     [
         (lambda patch: patch.delattr("pebble_mcp.platforms.find"), "platforms:find is gone"),
-        (lambda patch: patch.delattr("pebble_mcp.store.client.Store.link"), "Store.link is gone"),
+        (
+            lambda patch: patch.delattr("pebble_mcp.store.client.Store.link"),
+            "link cannot be called",
+        ),
         (lambda patch: patch.setitem(sys.modules, "pebble_mcp.design.sizes", None), "is gone"),
         (lambda patch: patch.setattr("pebble_mcp.platforms.find", lambda: 0), "was removed"),
         (lambda patch: patch.setattr("pebble_mcp.platforms.find", lambda text, x: 0), "required"),
