@@ -8,6 +8,7 @@ from PIL import Image, ImageChops, ImageOps
 
 from pebble_mcp import work
 from pebble_mcp.design import encoding, manifest, mask, palette
+from pebble_mcp.design.bitmap_cost import BitmapCost, bitmap_cost
 from pebble_mcp.design.images import source
 from pebble_mcp.design.images.dither import Dither, luminance, shown
 from pebble_mcp.design.images.quantize import Bitmap, is_grey, quantize
@@ -16,12 +17,12 @@ from pebble_mcp.design.images.targets import Target
 from pebble_mcp.design.sizes import Size, spell
 from pebble_mcp.errors import InputError
 from pebble_mcp.files import read_bytes, write_atomic
+from pebble_mcp.platforms import Platform
 
 _PREVIEW_SIDE = 800
 _BEZEL = (48, 48, 48)
 # Neither is a Pebble colour, so they cannot be taken for a part of the picture.
 _CHEQUER = (150, 205)
-_PNG_DECODER_BYTES = 2048
 _SMALLEST_APP_BYTES = 4096
 _LISTED_COLORS = 16
 
@@ -91,7 +92,8 @@ def prepare(
     reduced = bitmap.image()
     png = encoding.png(reduced)
     warnings += _picture_warnings(image, bitmap, target, options.dither is None and not crisp)
-    warnings += _memory_warnings(bitmap, len(png), target)
+    cost = bitmap_cost(image.size, bitmap.bits, platform.bitmap_storage, len(png))
+    warnings += _memory_warnings(bitmap, cost, platform)
     icon = target.kind == "menu-icon"
     resource = manifest.resource_name(name or path.stem)
     work.checkpoint()
@@ -100,7 +102,7 @@ def prepare(
         size=image.size,
         source_size=picture.size,
         colors=len(bitmap.values),
-        heap_bytes=bitmap.heap_bytes(platform),
+        heap_bytes=cost.heap,
         file_bytes=len(png),
         warnings=warnings,
         preview=_preview(bitmap.image(corrected) if corrected else reduced, target),
@@ -224,24 +226,18 @@ def _is_speckled_flat_art(image: Image.Image, bitmap: Bitmap) -> bool:
     return any(channel % palette.STEP for rgba in colors for channel in rgba[:3])
 
 
-def _memory_warnings(bitmap: Bitmap, file_bytes: int, target: Target) -> list[str]:
-    platform = target.platform
-    kept = bitmap.heap_bytes(platform)
-    as_png = platform.bitmap_storage == "png"
-    # While a PNG loads, the heap holds its file and the decoder's tables as well.
-    peak = kept + (file_bytes + _PNG_DECODER_BYTES) * as_png
-    stored = file_bytes if as_png else kept
+def _memory_warnings(bitmap: Bitmap, cost: BitmapCost, platform: Platform) -> list[str]:
     fewer = {8: 16, 4: 4, 2: 2}.get(bitmap.bits)
     fixes = [f"max_colors={fewer}"] if fewer else []
     fix = " or ".join([*fixes, "image_prep with a smaller target"])
-    needs = f"Loading needs about {peak:,} bytes, and an app on {platform.name} has "
+    needs = f"Loading needs about {cost.peak:,} bytes, and an app on {platform.name} has "
     needs += f"{platform.app_memory:,} for its code and heap together"
     warnings = []
-    if peak + _SMALLEST_APP_BYTES > platform.app_memory:
+    if cost.peak + _SMALLEST_APP_BYTES > platform.app_memory:
         warnings.append(f"It will not fit in memory. {needs}. Use {fix}.")
-    elif peak > platform.app_memory * 0.6:
+    elif cost.peak > platform.app_memory * 0.6:
         warnings.append(f"Little memory is left. {needs}. To save some, use {fix}.")
-    if stored > platform.store_resources:
+    if cost.stored > platform.store_resources:
         warnings.append(f"It is over the {platform.store_resources:,} bytes for all resources.")
     return warnings
 

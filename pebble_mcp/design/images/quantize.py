@@ -1,4 +1,4 @@
-"""A picture as a watch's bitmap: Pebble colours, four levels of alpha, and its cost in memory."""
+"""A picture as a watch's bitmap: Pebble colours and four levels of alpha."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +7,12 @@ from functools import cached_property
 from PIL import Image, ImageChops
 
 from pebble_mcp import work
+from pebble_mcp.design.bitmap_cost import bits_for
 from pebble_mcp.design.images.dither import ONE_BIT, Dither, shown, to_colors
 from pebble_mcp.design.images.selection import best_colors
 from pebble_mcp.design.palette import COLORS, GREYS, STEP, Color, level
-from pebble_mcp.platforms import Platform
 
 _OPAQUE = 3
-_GBITMAP_BYTES = 32
-_PBI_HEADER_BYTES = 12
 # A grey photo's channels drift this far apart in a JPEG, which dithering would turn into specks.
 _GREY_TOLERANCE = 6
 
@@ -36,22 +34,12 @@ class Bitmap:
 
     @property
     def bits(self) -> int:
-        """Per pixel, in the smallest format that the build can choose."""
-        return next(bits for bits in (1, 2, 4, 8) if len(self.values) <= 2**bits)
+        return bits_for(len(self.values))
 
     @property
     def names(self) -> list[str]:
         names = (COLORS[value & 63].name if value else "GColorClear" for value in self.values)
         return list(dict.fromkeys(names))
-
-    def heap_bytes(self, platform: Platform) -> int:
-        """What the loaded GBitmap keeps, without the allocator's few bytes."""
-        width, height = self.pixels.size
-        row = (width * self.bits + 7) // 8
-        palette = 2**self.bits if self.bits < 8 else 0
-        # A PNG is decoded in place, so each row's filter byte stays allocated.
-        extra = _PBI_HEADER_BYTES if platform.bitmap_storage == "pbi" else height
-        return _GBITMAP_BYTES + row * height + extra + palette
 
     def image(self, corrected: bool = False) -> Image.Image:
         """In mode P, with only the colours that are used."""

@@ -207,7 +207,7 @@ def _content(item: _Item, path: Path, platform: Platform, traits: Traits) -> Ite
 def _stored_bytes(item: _Item, path: Path, platform: Platform) -> int:
     """Fonts are left out, as they are rarely the cause."""
     if item.entry["type"] in resources.IMAGE_TYPES:
-        return images.measure(path, platform.color).stored_bytes(item.entry, platform)
+        return images.measure(path, platform.color).cost(item.entry, platform).stored
     return 0 if item.entry["type"] == "font" else path.stat().st_size
 
 
@@ -226,7 +226,7 @@ def _image(item: _Item, path: Path, platform: Platform) -> Iterator[Problem]:
             message = f"{item.name} is {asked}, which a black-and-white watch cannot load."
             yield item.problem("memoryFormat", message, fix)
     # An app may read a file that is too large for a bitmap piece by piece, so this only warns.
-    if (heap := image.pixel_bytes(item.entry)) > platform.app_memory:
+    if (heap := image.cost(item.entry, platform).heap) > platform.app_memory:
         yield item.problem(
             "file",
             f"{path.name} ({image.width}x{image.height}) needs {heap // 1024} KB once loaded, "

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pebble_mcp.design import impostors
+from pebble_mcp.design.bitmap_cost import BitmapCost, bitmap_cost, bits_for
 from pebble_mcp.devloop.project.resources import Entry
 from pebble_mcp.errors import InputError
 from pebble_mcp.platforms import Platform
@@ -30,16 +31,13 @@ class Measured:
     colors: int
     deflated_bytes: int
 
-    def pixel_bytes(self, entry: Entry) -> int:
-        needed = next(bits for bits in (1, 2, 4, 8) if self.colors <= 2**bits)
-        bits = FORMAT_BITS.get(str(entry.get("memoryFormat")).lower()) or needed
-        return -(-self.width * bits // 8) * self.height
-
-    def stored_bytes(self, entry: Entry, platform: Platform) -> int:
+    def cost(self, entry: Entry, platform: Platform) -> BitmapCost:
+        bits = FORMAT_BITS.get(str(entry.get("memoryFormat")).lower()) or bits_for(self.colors)
         optimised = {"memory": "pbi", "storage": "png"}.get(str(entry.get("spaceOptimization")))
-        storage = entry.get("storageFormat") or optimised or platform.bitmap_storage
-        unpacked = self.pixel_bytes(entry)
-        return unpacked if storage == "pbi" else min(unpacked, self.deflated_bytes)
+        storage = str(entry.get("storageFormat") or optimised or platform.bitmap_storage)
+        # The estimate deflates a byte for each pixel, which packed pixels can beat.
+        png_bytes = min(self.deflated_bytes, self.width * self.height * bits // 8)
+        return bitmap_cost((self.width, self.height), bits, storage, png_bytes)
 
 
 def measure(path: Path, color: bool) -> Measured:
