@@ -181,11 +181,10 @@ def _admit(name: str, scope: Scope, locked: Mapping[Tier, Gate]) -> Tool:
 
 
 def _run(tool: Tool, given: Mapping[str, object], call: Call) -> Result:
+    call = replace(call, given=frozenset(name for name in given if given[name] not in (None, "")))
+    CALL.set(call)
     try:
-        checked = arguments.check(tool.name, tool.parameters, given)
-        call = replace(call, given=frozenset(name for name in checked if given[name] != ""))
-        CALL.set(call)
-        return _result(tool.function(**checked), call)
+        return _result(tool.function(**arguments.check(tool.name, tool.parameters, given)), call)
     except Cancelled:
         return _result(Reply(failure=_cancelled(tool)), call)
     except Exception as error:
