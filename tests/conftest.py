@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from pebble_mcp.devloop import process, state_file
+from pebble_mcp.devloop.emulator import state_file
+from pebble_mcp.devloop.sdk import process
 from tests import places
 from tests.clients import StdioClient, Toolbox
 from tests.fakes import pebble_cli, pebble_emu_bt_connection

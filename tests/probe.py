@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from pebble_mcp.devloop import process, state_file
+from pebble_mcp.devloop.emulator import state_file
+from pebble_mcp.devloop.sdk import process
 from tests.fakes.probe_app import line_of
 from tests.places import FIXTURES
 

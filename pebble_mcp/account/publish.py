@@ -20,9 +20,9 @@ from pebble_mcp.account.rebble import Rebble
 from pebble_mcp.account.upload import UPLOAD_SECONDS, Published, Upload
 from pebble_mcp.design.encoding import png
 from pebble_mcp.devloop.build.builder import ensure_built, is_built
-from pebble_mcp.devloop.emulators import Emulators
-from pebble_mcp.devloop.install import Package
 from pebble_mcp.devloop.project import Project, find_project
+from pebble_mcp.devloop.session.pool import Emulators
+from pebble_mcp.devloop.watch.apps import Package
 from pebble_mcp.errors import InputError, PebbleError
 from pebble_mcp.files import read_bytes, write_atomic
 from pebble_mcp.flow import parser

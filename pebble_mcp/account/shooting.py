@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pebble_mcp import bundle as bundles
 from pebble_mcp.account.portal import MAX_SCREENSHOTS
-from pebble_mcp.devloop import install
-from pebble_mcp.devloop.emulators import Emulators
-from pebble_mcp.devloop.install import Package
 from pebble_mcp.devloop.project import find_project
+from pebble_mcp.devloop.session.pool import Emulators
+from pebble_mcp.devloop.watch import apps
+from pebble_mcp.devloop.watch.apps import Package
 from pebble_mcp.errors import FlowError, InputError
 from pebble_mcp.flow import parser, runner
 from pebble_mcp.flow.export import export_for_store
@@ -90,7 +90,7 @@ def _launching(flow: Flow, package: Package, setup: Setup) -> Flow:
 
 def _uuid_of(target: str, setup: Setup) -> str | None:
     """None for an app in the store, which is never the release that is being made."""
-    source = install.locate(target, setup.workspace, setup.base_for(target))
+    source = apps.locate(target, setup.workspace, setup.base_for(target))
     if isinstance(source, str):
         return None
     is_bundle = source.suffix.lower() == ".pbw" and not source.is_dir()

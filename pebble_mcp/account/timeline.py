@@ -11,7 +11,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from pebble_mcp.account.service import Service
-from pebble_mcp.devloop import pins
+from pebble_mcp.devloop.phone import pins
 from pebble_mcp.errors import InputError, LockedError, quoted
 from pebble_mcp.settings import VARIABLES, Settings
 

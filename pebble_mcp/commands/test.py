@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _run_suite(options: argparse.Namespace, call: Call) -> int:
-    from pebble_mcp.devloop.emulators import Emulators
+    from pebble_mcp.devloop.session.pool import Emulators
     from pebble_mcp.flow import junit, report, suite
     from pebble_mcp.flow.session import Setup
 

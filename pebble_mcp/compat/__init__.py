@@ -10,7 +10,26 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
-MOVED: dict[str, str | tuple[str, ...]] = {}
+MOVED: dict[str, str | tuple[str, ...]] = {
+    "devloop.api": "devloop.sdk.api",
+    "devloop.camera": "devloop.watch.camera",
+    "devloop.device": "devloop.watch.device",
+    "devloop.emulators": "devloop.session.pool",
+    "devloop.headers": "devloop.sdk.headers",
+    "devloop.incidents": "devloop.session.incidents",
+    "devloop.install": "devloop.watch.apps",
+    "devloop.log_reader": "devloop.session.log_reader",
+    "devloop.phone:Phone": "devloop.session.real_phone:Phone",
+    "devloop.phone_side": "devloop.phone.messages",
+    "devloop.pins": "devloop.phone.pins",
+    "devloop.process": "devloop.sdk.process",
+    "devloop.screen": "devloop.session.screen",
+    "devloop.state_file": "devloop.emulator.state_file",
+    "devloop.symbols": "devloop.debug.symbols",
+    "devloop.turn": "devloop.session.session",
+    "devloop.watch_state": "devloop.watch.state",
+    "devloop.outcomes": "outcomes",
+}
 """Paths are relative to `pebble_mcp`. A row is one of:
 
     "old.module": "new.module"               every name that the old module lacks

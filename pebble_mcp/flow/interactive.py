@@ -1,6 +1,6 @@
 """Steps run one call at a time, on the watch as it is."""
 
-from pebble_mcp.devloop.turn import Turn
+from pebble_mcp.devloop.session.session import Turn
 from pebble_mcp.errors import InputError
 from pebble_mcp.flow import parser, runner
 from pebble_mcp.flow.parser import Flow

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pebble_mcp.devloop.incidents import Incidents
-from pebble_mcp.devloop.screen import Screen
+from pebble_mcp.devloop.session.incidents import Incidents
+from pebble_mcp.devloop.session.screen import Screen
 from pebble_mcp.devloop.watch.logs import LogLine
 from pebble_mcp.errors import FlowError, PebbleError
 from pebble_mcp.platforms import Platform

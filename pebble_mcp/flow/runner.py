@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from pebble_mcp import outcomes, work
 from pebble_mcp import platforms as known
-from pebble_mcp import work
-from pebble_mcp.devloop import incidents, install, outcomes, watch_state
-from pebble_mcp.devloop.device import Device
-from pebble_mcp.devloop.emulators import Emulators
-from pebble_mcp.devloop.phone import Phone
-from pebble_mcp.devloop.turn import Turn
+from pebble_mcp.devloop.session import incidents
+from pebble_mcp.devloop.session.pool import Emulators
+from pebble_mcp.devloop.session.real_phone import Phone
+from pebble_mcp.devloop.session.session import Turn
+from pebble_mcp.devloop.watch import apps, state
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.errors import FlowError, InputError, LockedError, PebbleError
 from pebble_mcp.flow import sheet
 from pebble_mcp.flow.baselines import Mismatch
@@ -58,8 +59,8 @@ def prepare(flow: Flow, setup: Setup) -> Failure | None:
     for step in flow.steps:
         if isinstance(step.action, Launch) and (target := step.action.target) not in setup.packages:
             try:
-                source = install.locate(target, setup.workspace, setup.base_for(target))
-                setup.packages[target] = install.obtain(source, setup.settings)
+                source = apps.locate(target, setup.workspace, setup.base_for(target))
+                setup.packages[target] = apps.obtain(source, setup.settings)
             except PebbleError as error:
                 return Failure(step.line, step.source, None, error)
     return None
@@ -126,7 +127,7 @@ def _run_isolated(
     try:
         for package in setup.packages.values():
             if platform:
-                install.check_fit(package, platform)
+                apps.check_fit(package, platform)
         with emulators.turn(target, start=True) as turn:
             turn.do(_restore, repeatable=True)
             # What happened before the flow is not the flow's.
@@ -148,4 +149,4 @@ def _run_isolated(
 
 def _restore(device: Device) -> None:
     if device.emulator:
-        watch_state.restore(device)
+        state.restore(device)

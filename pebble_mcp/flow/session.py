@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from pebble_mcp import work
-from pebble_mcp.devloop import incidents, screen
-from pebble_mcp.devloop.device import Device
-from pebble_mcp.devloop.install import Package
+from pebble_mcp.devloop.session import incidents, screen
+from pebble_mcp.devloop.watch.apps import Package
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.errors import FlowError
 from pebble_mcp.files import safe_name

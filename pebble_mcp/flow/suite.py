@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from pebble_mcp.devloop.emulators import Emulators
+from pebble_mcp.devloop.session.pool import Emulators
 from pebble_mcp.errors import NotFoundError, PebbleError
 from pebble_mcp.files import safe_name
 from pebble_mcp.flow import parser, runner

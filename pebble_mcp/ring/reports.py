@@ -6,7 +6,7 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from pebble_mcp.devloop import outcomes
+from pebble_mcp import outcomes
 from pebble_mcp.ring import speech, times
 from pebble_mcp.ring.errands import MAX_AT_ONCE, Errands
 from pebble_mcp.ring.journal import Entry, Journal

@@ -144,7 +144,7 @@ class Voice:
 
     def _pin(self, entry_id: int, when: times.When) -> Outcome:
         from pebble_mcp.account import timeline
-        from pebble_mcp.devloop import pins
+        from pebble_mcp.devloop.phone import pins
 
         moment = datetime.fromtimestamp(int(when.at), UTC).isoformat()
         look = {

@@ -14,7 +14,7 @@ from pebble_mcp.tools.registry import Effect, tool
 from pebble_mcp.tools.reply import LONG_TEXT_BYTES, TEXT_BYTES, Reply, plain
 
 if TYPE_CHECKING:
-    from pebble_mcp.devloop.device import Device
+    from pebble_mcp.devloop.watch.device import Device
 
 InUse = Annotated[Platform | None, Arg("Default: the watch used last")]
 
@@ -33,19 +33,19 @@ def pebble_install(
 ) -> Reply:
     """Run an app: build it if stale, boot the emulator, install, confirm the launch, and return
     the first screen, its text and the logs. Call it after every edit."""
-    from pebble_mcp.devloop import install
-    from pebble_mcp.devloop.phone import Phone
+    from pebble_mcp.devloop.session.real_phone import Phone
+    from pebble_mcp.devloop.watch import apps
 
     call = current()
     watch = Phone.at(phone) if phone else platform
     if phone and reset == "platform":
         raise InputError("A real watch is never wiped.", "reset is for emulators.", "Leave it out.")
-    package = install.obtain(install.locate(target, call.workspace), call.settings)
+    package = apps.obtain(apps.locate(target, call.workspace), call.settings)
     if not phone:
-        install.check_fit(package, platform)
+        apps.check_fit(package, platform)
 
     def run(device: "Device") -> Reply:
-        install.install(device, package, erase=reset == "app")
+        apps.install(device, package, erase=reset == "app")
         screen, news = watching.capture(device), watching.news(device, turn)
         running = device.watch.running
         about = {
@@ -164,7 +164,7 @@ def emu_logs(
 ) -> Reply:
     """Read the watch's and the phone JavaScript's logs since the last install, and listen for
     more. A crash comes with its file and line; heap use and leaks come when an app exits."""
-    from pebble_mcp.devloop import log_reader
+    from pebble_mcp.devloop.session import log_reader
 
     pool = watching.emulators()
     with pool.turn(pool.choose(platform)) as turn:

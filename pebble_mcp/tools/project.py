@@ -122,7 +122,8 @@ def pebble_api(
     """Look up the watch's C API in the installed SDK's headers, by name, misspelt name or words
     ("draw circle"). Use it before writing a call from memory. Gives declaration, documentation
     and platforms; only the first row is in full."""
-    from pebble_mcp.devloop import api, sdk
+    from pebble_mcp.devloop import sdk
+    from pebble_mcp.devloop.sdk import api
 
     found = api.search(query, sdk.require_sdk(), platform, limit, offset)
     return Reply(found, budget=TEXT_BYTES if limit <= 6 else LONG_TEXT_BYTES)

@@ -19,7 +19,7 @@ def capabilities(
 ) -> Reply:
     """Show which tiers work here (appstore, design, dev loop, account), the exact fix for each
     locked one, versions and running emulators. Call it when a tool is missing from the list."""
-    from pebble_mcp.devloop import state_file
+    from pebble_mcp.devloop.emulator import state_file
 
     call = current()
     locked = probe(call.settings)

@@ -8,10 +8,10 @@ from pebble_mcp.tools.context import current, service
 from pebble_mcp.tools.reply import Reply, plain
 
 if TYPE_CHECKING:
-    from pebble_mcp.devloop.device import Device
-    from pebble_mcp.devloop.emulators import Emulators
-    from pebble_mcp.devloop.screen import Screen
-    from pebble_mcp.devloop.turn import Turn
+    from pebble_mcp.devloop.session.pool import Emulators
+    from pebble_mcp.devloop.session.screen import Screen
+    from pebble_mcp.devloop.session.session import Turn
+    from pebble_mcp.devloop.watch.device import Device
     from pebble_mcp.devloop.watch.logs import LogLine
     from pebble_mcp.flow.results import Failure, Shot
 
@@ -20,7 +20,7 @@ LOG_BYTES = 1500
 
 
 def emulators() -> "Emulators":
-    from pebble_mcp.devloop.emulators import Emulators
+    from pebble_mcp.devloop.session.pool import Emulators
 
     pool = service(Emulators)
     pool.leave_running = current().one_shot
@@ -30,7 +30,7 @@ def emulators() -> "Emulators":
 def capture(
     device: "Device", name: str = "", corrected: bool = False, detail: bool = False
 ) -> "Screen":
-    from pebble_mcp.devloop import screen
+    from pebble_mcp.devloop.session import screen
 
     call = current()
     path = call.workspace.new_output(name.removesuffix(".png") or device.platform.name, ".png")
@@ -49,7 +49,7 @@ def log_tail(lines: Sequence["LogLine"]) -> dict[str, object]:
 
 def news(device: "Device", turn: "Turn") -> dict[str, object]:
     """The logs that no result has shown yet, and what they reveal."""
-    from pebble_mcp.devloop import incidents
+    from pebble_mcp.devloop.session import incidents
 
     lines = device.logs.take_new()
     return {

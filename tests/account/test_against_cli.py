@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pebble_mcp import bundle
-from pebble_mcp.devloop import process
+from pebble_mcp.devloop.sdk import process
 from tests.account.listings import picture, publish, shots
 from tests.fakes.accounts import TOKEN, form_of
 from tests.fakes.bundles import UUID

@@ -10,7 +10,7 @@ import shutil
 import statistics
 from pathlib import Path
 
-from pebble_mcp.devloop import process
+from pebble_mcp.devloop.sdk import process
 from tests import places
 from tests.benchmarks.harness import Peer, Row, times_ms
 from tests.clients import StdioClient, run_command

@@ -2,7 +2,7 @@
 
 import itertools
 
-from pebble_mcp.devloop import process
+from pebble_mcp.devloop.sdk import process
 from tests import places
 from tests.benchmarks.harness import Row, median_ms
 from tests.clients import StdioClient

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pebble_mcp.devloop import headers
+from pebble_mcp.devloop.sdk import headers
 from pebble_mcp.platforms import NAMES
 from tests.fakes.projects import HEADER, install_headers
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pebble_mcp.devloop import process
 from pebble_mcp.devloop.build import diagnostics
+from pebble_mcp.devloop.sdk import process
 from tests.fakes import pebble_cli
 from tests.fakes.pebble_build import RECORDINGS
 from tests.fakes.projects import MAIN_C, WSCRIPT, install_headers, main_with, make_project

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from pebble_mcp import bundle
-from pebble_mcp.devloop import symbols
+from pebble_mcp.devloop.debug import symbols
 from tests.fakes.bundles import make_pbw, unzipped, zipped
 
 

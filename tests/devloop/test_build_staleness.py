@@ -6,8 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from pebble_mcp import bundle
-from pebble_mcp.devloop import outcomes
+from pebble_mcp import bundle, outcomes
 from pebble_mcp.devloop.build import ensure_built
 from pebble_mcp.errors import BuildError
 from tests.fakes import pebble_cli

@@ -6,7 +6,9 @@ import signal
 
 import pytest
 
-from pebble_mcp.devloop import process, sdk, state_file
+from pebble_mcp.devloop import sdk
+from pebble_mcp.devloop.emulator import state_file
+from pebble_mcp.devloop.sdk import process
 from tests import probe
 from tests.clients import StdioClient, Toolbox, run_command
 from tests.fakes import pebble_cli, phone

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pebble_mcp.devloop import pins
+from pebble_mcp.devloop.phone import pins
 from pebble_mcp.errors import InputError
 from tests.fakes.json_values import JSON
 

@@ -1,6 +1,8 @@
 import pytest
 
-from pebble_mcp.devloop import process, sdk, state_file
+from pebble_mcp.devloop import sdk
+from pebble_mcp.devloop.emulator import state_file
+from pebble_mcp.devloop.sdk import process
 from pebble_mcp.platforms import DEFAULT
 from tests import probe
 from tests.fakes import bundles, pebble_cli, phone

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 import psutil
 
-from pebble_mcp.devloop import state_file
+from pebble_mcp.devloop.emulator import state_file
 from tests import probe
 from tests.clients import StdioClient
 

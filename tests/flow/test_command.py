@@ -5,7 +5,7 @@ import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-from pebble_mcp.devloop import state_file
+from pebble_mcp.devloop.emulator import state_file
 from tests import probe
 from tests.clients import COMMAND, run_command
 from tests.fakes import phone

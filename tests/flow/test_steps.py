@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageSequence
 
-from pebble_mcp.devloop import process
+from pebble_mcp.devloop.sdk import process
 from tests import probe
 from tests.fakes import phone
 from tests.probe import said

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pebble_mcp import settings
-from pebble_mcp.devloop import outcomes
+from pebble_mcp import outcomes, settings
 from tests.clients import Toolbox
 from tests.fakes.store import App, FakeStore, Response
 from tests.fakes.timeline import USER_TOKEN, FakeTimeline

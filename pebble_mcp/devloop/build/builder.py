@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pebble_mcp import bundle, work
-from pebble_mcp.devloop import outcomes, process, sdk
+from pebble_mcp import bundle, outcomes, work
+from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.build import diagnostics, inputs, memory, record
 from pebble_mcp.devloop.build.record import Record
 from pebble_mcp.devloop.build.targets import buildable, left_out
@@ -14,6 +14,7 @@ from pebble_mcp.devloop.project import Problem, Project, find_project
 from pebble_mcp.devloop.project.manifest import ManifestError
 from pebble_mcp.devloop.project.problems import first_rows, merged
 from pebble_mcp.devloop.project.traits import traits_of
+from pebble_mcp.devloop.sdk import process
 from pebble_mcp.errors import BuildError, PebbleError, file_error
 from pebble_mcp.files import write_atomic
 from pebble_mcp.locks import locked

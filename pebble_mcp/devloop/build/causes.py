@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from pebble_mcp.devloop import api, process
 from pebble_mcp.devloop.build import diagnostics
 from pebble_mcp.devloop.build.diagnostics import Finding
 from pebble_mcp.devloop.build.targets import buildable, left_out
@@ -15,7 +14,7 @@ from pebble_mcp.devloop.project.check import problems_of
 from pebble_mcp.devloop.project.manifest import Manifest
 from pebble_mcp.devloop.project.problems import merged
 from pebble_mcp.devloop.project.sources import Source, first_use, sources_of
-from pebble_mcp.devloop.sdk import Sdk
+from pebble_mcp.devloop.sdk import Sdk, api, process
 from pebble_mcp.errors import PebbleError
 from pebble_mcp.platforms import DEFAULT, PLATFORMS
 

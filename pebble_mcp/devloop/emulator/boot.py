@@ -11,12 +11,11 @@ from pathlib import Path
 import psutil
 
 from pebble_mcp import work
-from pebble_mcp.devloop import process, state_file
-from pebble_mcp.devloop.emulator import hooks
-from pebble_mcp.devloop.patience import stretched
-from pebble_mcp.devloop.sdk import INSTALL_SDK, Sdk
-from pebble_mcp.devloop.state_file import Recorded
+from pebble_mcp.devloop.emulator import hooks, state_file
+from pebble_mcp.devloop.emulator.state_file import Recorded
+from pebble_mcp.devloop.sdk import INSTALL_SDK, Sdk, process
 from pebble_mcp.devloop.watch.link import Wedged
+from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import DeadlineError, FileError, WatchError
 from pebble_mcp.platforms import PLATFORMS, Platform
 

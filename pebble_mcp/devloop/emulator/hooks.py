@@ -12,7 +12,7 @@ import psutil
 
 from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.emulator import loopback, pypkjs_mend
-from pebble_mcp.devloop.state_file import Recorded
+from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.errors import FileError
 from pebble_mcp.files import safe_name, write_atomic
 

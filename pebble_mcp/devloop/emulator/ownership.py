@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pebble_mcp.devloop.emulator.hooks import run_folder
-from pebble_mcp.devloop.state_file import Recorded
+from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.errors import PebbleError
 from pebble_mcp.files import write_atomic
 

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Literal
 
 from pebble_mcp import work
-from pebble_mcp.devloop import process, sdk
+from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.project import edit
 from pebble_mcp.devloop.project.find import find_project
 from pebble_mcp.devloop.project.model import APPINFO_JSON, PACKAGE_JSON, Project
 from pebble_mcp.devloop.project.traits import traits_of
+from pebble_mcp.devloop.sdk import process
 from pebble_mcp.errors import InputError, LockedError
 from pebble_mcp.platforms import PLATFORMS, Platform
 

@@ -15,7 +15,7 @@ from libpebble2.communication.transports.websocket import MessageTargetPhone, We
 from libpebble2.exceptions import ConnectionError as PeerClosed
 
 from pebble_mcp import work
-from pebble_mcp.devloop.patience import stretched
+from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import WatchError
 
 ANSWER_SECONDS = 3.0

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from pebble_mcp import platforms
-from pebble_mcp.devloop.camera import SETTLE_SECONDS
-from pebble_mcp.devloop.device import BUTTONS
-from pebble_mcp.devloop.install import install
+from pebble_mcp.devloop.watch.apps import install
+from pebble_mcp.devloop.watch.camera import SETTLE_SECONDS
+from pebble_mcp.devloop.watch.device import BUTTONS
 from pebble_mcp.flow.recording import MAX_SECONDS
 from pebble_mcp.flow.session import Session
 from pebble_mcp.flow.table import Action, Role, step

@@ -1,7 +1,7 @@
 """Assertions. Each tries until its deadline."""
 
 from pebble_mcp.design import palette
-from pebble_mcp.devloop import screen
+from pebble_mcp.devloop.session import screen
 from pebble_mcp.devloop.text import Reading
 from pebble_mcp.errors import FlowError, quoted
 from pebble_mcp.flow import baselines

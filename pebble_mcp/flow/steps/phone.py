@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pebble_mcp.devloop import phone_side, pins
+from pebble_mcp.devloop.phone import messages, pins
 from pebble_mcp.errors import quoted
 from pebble_mcp.files import read_text
 from pebble_mcp.flow.session import Session
@@ -17,16 +17,16 @@ from pebble_mcp.flow.words import StepError, Words
 def message(words: Words) -> Action:
     """Send an AppMessage, with keys by name. Values: `12`, `true`, `"text"`, `uint8:200` (also
     int8 to uint32) and `bytes:00ff`."""
-    values: dict[str, phone_side.Value] = {}
+    values: dict[str, messages.Value] = {}
     while words or not values:
         word = words.word("KEY=VALUE")
         key, equals, text = word.text.partition("=")
         if not key or not equals:
             raise StepError(f"{quoted(word.text)} is not KEY=VALUE.", "Quote text with spaces.")
-        values[key] = phone_side.Value.of(text, literal=word.literal)
+        values[key] = messages.Value.of(text, literal=word.literal)
     if len(values) > 255:
         raise StepError("A message holds at most 255 values.")
-    return lambda session: phone_side.send_message(session.device, values)
+    return lambda session: messages.send_message(session.device, values)
 
 
 @step("settings", "JSON|FILE")
@@ -34,11 +34,11 @@ def settings(words: Words) -> Action:
     """Close the app's settings page (Clay's too) with these values, without a browser."""
     if not _is_json(words):
         file = words.rest("The JSON")
-        return lambda session: phone_side.apply_settings(
+        return lambda session: messages.apply_settings(
             session.device, _object(read_text(session.setup.find(file)))
         )
     values = _object(words.raw_rest("The JSON"))
-    return lambda session: phone_side.apply_settings(session.device, values)
+    return lambda session: messages.apply_settings(session.device, values)
 
 
 @step("pin", "FILE|JSON")
@@ -49,7 +49,7 @@ def pin(words: Words) -> Action:
 
     def run(session: Session) -> str | None:
         checked = inline or pins.read(session.setup.find(file))
-        phone_side.insert_pin(session.device, checked.body)
+        messages.insert_pin(session.device, checked.body)
         if not timedelta(days=-1) < checked.time - datetime.now(UTC) < timedelta(days=3):
             return "The phone holds back a pin that is not within a few days of the real date."
         return " ".join(checked.warnings) or None

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
-from pebble_mcp.devloop import watch_state
+from pebble_mcp.devloop.watch import state
 from pebble_mcp.errors import closest, quoted
 from pebble_mcp.flow.table import Action, step
 from pebble_mcp.flow.words import StepError, Words
@@ -20,7 +20,7 @@ _POSES = {
     "tilt-forward": (0, 1000, 0),
     "tilt-back": (0, -1000, 0),
 }
-_HEALTH = (*watch_state.HEALTH_METRICS, watch_state.HEART_RATE)
+_HEALTH = (*state.HEALTH_METRICS, state.HEART_RATE)
 
 
 @step("time", "[DATE]HH:MM [ZONE]")
@@ -31,16 +31,16 @@ def time(words: Words) -> Action:
     text = words.rest("The time")
     if gap := re.fullmatch(r"\+([0-9]{1,3}) ?([smhd])", text.lower()):
         ahead = timedelta(seconds=int(gap[1]) * _UNIT_SECONDS[gap[2]])
-        return lambda session: watch_state.skip_time(session.device, ahead)
+        return lambda session: state.skip_time(session.device, ahead)
     moment = None if text.lower() == "now" else _moment(text)
-    return lambda session: watch_state.set_time(session.device, moment)
+    return lambda session: state.set_time(session.device, moment)
 
 
 @step("clock", "12h|24h")
 def clock(words: Words) -> Action:
     """The time style. The face redraws."""
     is_24_hour = words.choice("The style", ("12h", "24h")) == "24h"
-    return lambda session: watch_state.set_clock_style(session.device, is_24_hour)
+    return lambda session: state.set_clock_style(session.device, is_24_hour)
 
 
 @step("battery", "PERCENT [charging]")
@@ -48,35 +48,35 @@ def battery(words: Words) -> Action:
     """The charge. Apps get it in steps of 10."""
     charging = words.ends_with("charging")
     percent = words.whole("The percentage", 0, 100, "%")
-    return lambda session: watch_state.set_battery(session.device, percent, charging)
+    return lambda session: state.set_battery(session.device, percent, charging)
 
 
 @step("bluetooth", "on|off")
 def bluetooth(words: Words) -> Action:
     """The link to the phone. The firmware tells apps of a loss only after 25 s."""
     connected = words.switch()
-    return lambda session: watch_state.set_bluetooth(session.device, connected)
+    return lambda session: state.set_bluetooth(session.device, connected)
 
 
 @step("quickview", "on|off")
 def quickview(words: Words) -> Action:
     """Timeline Quick View, the bar that covers the bottom of a watchface."""
     shown = words.switch()
-    return lambda session: watch_state.set_quick_view(session.device, shown)
+    return lambda session: state.set_quick_view(session.device, shown)
 
 
 @step("contentsize", "small|medium|large|x-large")
 def contentsize(words: Words) -> Action:
     """The preferred text size. The app restarts."""
-    size = words.choice("The size", watch_state.CONTENT_SIZES)
-    return lambda session: watch_state.set_content_size(session.device, size)
+    size = words.choice("The size", state.CONTENT_SIZES)
+    return lambda session: state.set_content_size(session.device, size)
 
 
 @step("compass", "DEGREES")
 def compass(words: Words) -> Action:
     """The heading, clockwise from north."""
     degrees = words.number("The heading", 0, 360, "°")
-    return lambda session: watch_state.set_compass(session.device, degrees)
+    return lambda session: state.set_compass(session.device, degrees)
 
 
 @step("accel", "X Y Z")
@@ -87,7 +87,7 @@ def accel(words: Words) -> Action:
         x, y, z = _POSES[words.choice("The pose", _POSES)]
     else:
         x, y, z = (words.whole(axis, -4000, 4000) for axis in "XYZ")
-    return lambda session: watch_state.set_acceleration(session.device, x, y, z)
+    return lambda session: state.set_acceleration(session.device, x, y, z)
 
 
 @step("health", "METRIC VALUE")
@@ -95,8 +95,8 @@ def health(words: Words) -> Action:
     """Today's `steps`, `distance` (metres), `calories`, `resting_calories`, `active_minutes`,
     `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs an SDK after 4.9.148."""
     metric = words.choice("The metric", _HEALTH)
-    value = words.whole("The value", 0, 255 if metric == watch_state.HEART_RATE else 1_000_000)
-    return lambda session: watch_state.set_health(session.device, metric, value)
+    value = words.whole("The value", 0, 255 if metric == state.HEART_RATE else 1_000_000)
+    return lambda session: state.set_health(session.device, metric, value)
 
 
 def _moment(text: str) -> datetime:

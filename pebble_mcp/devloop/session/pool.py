@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pebble_mcp import platforms
-from pebble_mcp.devloop import state_file
-from pebble_mcp.devloop.emulator import boot, hooks
-from pebble_mcp.devloop.phone import Phone
-from pebble_mcp.devloop.turn import Slot, Turn
+from pebble_mcp.devloop.emulator import boot, hooks, state_file
+from pebble_mcp.devloop.session.real_phone import Phone
+from pebble_mcp.devloop.session.session import Slot, Turn
 from pebble_mcp.errors import InputError, PebbleError
 from pebble_mcp.files import safe_name
 from pebble_mcp.locks import locked
@@ -18,7 +17,7 @@ from pebble_mcp.platforms import Platform
 from pebble_mcp.settings import Settings
 
 if TYPE_CHECKING:
-    from pebble_mcp.devloop.screen import Screen
+    from pebble_mcp.devloop.session.screen import Screen
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from libpebble2.util.hardware import PebbleHardware
 from pebble_mcp import bundle, work
 from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop import build
-from pebble_mcp.devloop.camera import WatchClock
-from pebble_mcp.devloop.device import Device
-from pebble_mcp.devloop.patience import stretched
+from pebble_mcp.devloop.watch.camera import WatchClock
 from pebble_mcp.devloop.watch.connection import started, stopped
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.link import Wedged
+from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import InputError
 from pebble_mcp.platforms import Platform
 from pebble_mcp.settings import Settings

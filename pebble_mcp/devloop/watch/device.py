@@ -12,12 +12,12 @@ from libpebble2.communication.transports.websocket.protocol import WebSocketRela
 
 from pebble_mcp import bundle, work
 from pebble_mcp.bundle import Bundle
-from pebble_mcp.devloop.camera import SETTLE_SECONDS, Camera, WatchClock
 from pebble_mcp.devloop.emulator import hooks
-from pebble_mcp.devloop.emulator.memo import Memo
+from pebble_mcp.devloop.emulator.cache import Memo
 from pebble_mcp.devloop.emulator.monitor import Monitor
+from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.sdk import Sdk
-from pebble_mcp.devloop.state_file import Recorded
+from pebble_mcp.devloop.watch.camera import SETTLE_SECONDS, Camera, WatchClock
 from pebble_mcp.devloop.watch.connection import Watch
 from pebble_mcp.devloop.watch.link import Wedged
 from pebble_mcp.devloop.watch.logs import LogBuffer

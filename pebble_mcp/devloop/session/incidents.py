@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from pebble_mcp.devloop import symbols
-from pebble_mcp.devloop.device import Device
+from pebble_mcp.devloop.debug import symbols
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.logs import LogLine
 
 _FAULT = re.compile(r"(App|Worker) fault! \{?[\da-f-]{36}\}? PC: (\S+) LR: (\S+)")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pebble_mcp.devloop.device import Device
 from pebble_mcp.devloop.text import Reading, TextUnavailable, reader_for
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.platforms import Platform
 

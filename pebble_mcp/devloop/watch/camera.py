@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pebble_mcp import work
 from pebble_mcp.devloop.emulator.framebuffer import Framebuffer, core
 from pebble_mcp.devloop.emulator.monitor import Monitor
-from pebble_mcp.devloop.patience import stretched
 from pebble_mcp.devloop.watch.connection import Watch
 from pebble_mcp.devloop.watch.frame import Frame
+from pebble_mcp.devloop.watch.timeouts import stretched
 
 # Two equal frames are often two steps of one animation; 100 ms without change has never been.
 STILL_SECONDS = 0.12

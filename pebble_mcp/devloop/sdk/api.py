@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from pebble_mcp.design.fonts.faces import system_keys
-from pebble_mcp.devloop import headers
-from pebble_mcp.devloop.headers import Symbol
-from pebble_mcp.devloop.sdk import INSTALL_SDK, Sdk
+from pebble_mcp.devloop.sdk import INSTALL_SDK, Sdk, headers
+from pebble_mcp.devloop.sdk.headers import Symbol
 from pebble_mcp.errors import InputError, NotFoundError
 from pebble_mcp.platforms import PLATFORMS, Platform
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import psutil
 
-from pebble_mcp.devloop.process import is_alive
+from pebble_mcp.devloop.sdk.process import is_alive
 from pebble_mcp.files import write_atomic
 from pebble_mcp.platforms import PLATFORMS, Platform
 

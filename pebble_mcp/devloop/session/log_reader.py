@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pebble_mcp import work
-from pebble_mcp.devloop import incidents
-from pebble_mcp.devloop.device import Device
-from pebble_mcp.devloop.incidents import Incidents
+from pebble_mcp.devloop.session import incidents
+from pebble_mcp.devloop.session.incidents import Incidents
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.link import Wedged
 from pebble_mcp.devloop.watch.logs import within
 

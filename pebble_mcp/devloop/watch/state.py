@@ -10,12 +10,13 @@ from libpebble2.communication.transports.qemu import protocol as qemu
 from libpebble2.protocol.apps import AppRunState
 from libpebble2.protocol.system import SetUTC, TimeMessage
 
-from pebble_mcp.devloop import install, phone_side
-from pebble_mcp.devloop.camera import WatchClock
-from pebble_mcp.devloop.device import Device
-from pebble_mcp.devloop.patience import stretched
+from pebble_mcp.devloop.phone import messages
+from pebble_mcp.devloop.watch import apps
+from pebble_mcp.devloop.watch.camera import WatchClock
 from pebble_mcp.devloop.watch.connection import stopped
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.link import ANSWER_SECONDS, Wedged
+from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import WatchError
 
 CONTENT_SIZES = ("small", "medium", "large", "x-large")
@@ -114,7 +115,7 @@ def set_content_size(device: Device, size: str) -> str | None:
         # The firmware closes the app, since apps read the size as they start.
         closed = states.poll(0.1, stopped)
     if closed and (app := device.memo.app) and stopped(closed) == app != device.watch.running:
-        install.relaunch(device, app)
+        apps.relaunch(device, app)
     return None
 
 
@@ -152,7 +153,7 @@ def restore(device: Device) -> None:
     # These two are cheap, and the user may have changed them with the CLI.
     device.send_to_qemu(qemu.QemuTimeFormat(is_24_hour=True))
     device.send_to_qemu(qemu.QemuBattery(percent=100, charging=False))
-    phone_side.remove_pins(device)
+    messages.remove_pins(device)
     size = CONTENT_SIZES.index("large" if device.platform.height >= 200 else "medium")
     undo: dict[str, Callable[[], object]] = {
         "time": lambda: _send_time(device, datetime.now().astimezone(), 0),

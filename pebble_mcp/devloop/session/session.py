@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from pebble_mcp import work
-from pebble_mcp.devloop import sdk, state_file
-from pebble_mcp.devloop.device import Device
-from pebble_mcp.devloop.emulator import boot, ownership
-from pebble_mcp.devloop.phone import Phone
-from pebble_mcp.devloop.state_file import Recorded
+from pebble_mcp.devloop import sdk
+from pebble_mcp.devloop.emulator import boot, ownership, state_file
+from pebble_mcp.devloop.emulator.state_file import Recorded
+from pebble_mcp.devloop.session.real_phone import Phone
 from pebble_mcp.devloop.watch.connection import Watch
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.link import Wedged
 from pebble_mcp.devloop.watch.logs import LogBuffer
 from pebble_mcp.errors import WatchError

@@ -20,9 +20,9 @@ from libpebble2.protocol.appmessage import (
 )
 
 from pebble_mcp.bundle import Bundle
-from pebble_mcp.devloop.device import Device
 from pebble_mcp.devloop.emulator import hooks
-from pebble_mcp.devloop.patience import stretched
+from pebble_mcp.devloop.watch.device import Device
+from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import InputError, WatchError, choose_from, quoted
 
 MAX_VALUE_BYTES = 8192

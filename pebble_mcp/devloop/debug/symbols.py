@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase, digits
 
-from pebble_mcp.devloop import process
-from pebble_mcp.devloop.device import Device
+from pebble_mcp.devloop.sdk import process
+from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.errors import PebbleError
 
 # The firmware gives an address inside the app as an offset, and any other as it is.

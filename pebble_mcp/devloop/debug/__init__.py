@@ -1,0 +1,1 @@
+"""Seeing inside the running app."""

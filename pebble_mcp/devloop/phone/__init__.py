@@ -1,0 +1,1 @@
+"""The phone: what it sends to an app, and its JavaScript."""
