@@ -2,12 +2,16 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 
+from pebble_mcp import settings
+from pebble_mcp.commands import serve
+from pebble_mcp.tools import reply
 from pebble_mcp.tools.registry import TOOLS
 from tests.places import REPO
-from tests.release import names
+from tests.release import names, surface, tours
 
 RELEASE = REPO / "tests" / "release" / "v0_2_0"
 
@@ -34,6 +38,31 @@ def schema_breaks(old, new, where):
     for name, schema in old.get("properties", {}).items():
         found += schema_breaks(schema, new["properties"].get(name), f"{where}.{name}")
     return found
+
+
+def lost_facts(kind):
+    return sorted(set(released(kind)) - set(surface.FACTS[kind]()))
+
+
+def lost_keys(tour, request):
+    now = tours.result_keys(tour, request)
+    then = released(f"keys/{tour}")
+    return [f"{tool}: {key}" for tool in then for key in then[tool] if key not in now.get(tool, ())]
+
+
+@pytest.mark.parametrize("kind", surface.FACTS)
+def test_toolsets_settings_flags_routes_resources_and_prompts(kind):
+    assert lost_facts(kind) == []
+
+
+@pytest.mark.parametrize("tour", tours.TOURS)
+def test_result_keys(tour, request):
+    assert lost_keys(tour, request) == []
+
+
+def test_the_tours_call_every_released_tool():
+    called = {tool for tour in tours.TOURS for tool in released(f"keys/{tour}")}
+    assert set(released("tools")) <= called
 
 
 def test_python_names():
@@ -94,3 +123,40 @@ def test_a_lost_tool_parameter_is_caught(change, said):
     change(new)
     (found,) = schema_breaks(old, new, "store_search")
     assert said in found
+
+
+def test_a_parameter_removed_from_a_tools_function_is_caught(monkeypatch):
+    def color_nearest(color: str):
+        """Without its background."""
+
+    shorter = replace(TOOLS["color_nearest"], function=color_nearest)
+    monkeypatch.setitem(TOOLS, "color_nearest", shorter)
+    with pytest.raises(AssertionError, match=r"color_nearest\.background is gone"):
+        test_tools_keep_their_parameters_and_toolsets()
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "lost"),
+    [
+        ("toolsets", lambda patch: patch.delitem(TOOLS, "capture"), "ring: capture"),
+        (
+            "settings",
+            lambda patch: patch.setitem(settings.VARIABLES, "port", "PEBBLE_PORT"),
+            "port: PEBBLE_MCP_PORT, by default 8765",
+        ),
+        (
+            "flags",
+            lambda patch: patch.delattr(serve, "add_arguments"),
+            "pebble-mcp serve --http: allowed, with no value",
+        ),
+    ],
+)
+def test_a_lost_tool_setting_or_flag_is_caught(monkeypatch, kind, change, lost):
+    change(monkeypatch)
+    assert lost in lost_facts(kind)
+
+
+def test_a_renamed_result_key_is_caught(monkeypatch, request):
+    compact = reply.compact
+    monkeypatch.setattr(reply, "compact", lambda body: compact(body).replace('"fix"', '"cure"'))
+    assert "capabilities: locked.tier4_auth.fix: string" in lost_keys("status", request)
