@@ -26,6 +26,7 @@ from pebble_mcp.store.cache import Cache, Fetched, timestamp
 from pebble_mcp.store.details import Comparison, Missing, Summary
 from pebble_mcp.store.downloads import Download, Files
 from pebble_mcp.store.filling import PARALLEL_REQUESTS, Filler, NoSuchListError, whole_store
+from pebble_mcp.store.holds import Holds
 from pebble_mcp.store.ids import parse_app_id, parse_developer_id, parse_uuid
 from pebble_mcp.store.index import Index
 from pebble_mcp.store.listing import Listing
@@ -61,7 +62,7 @@ class Store:
         self.site = site_of(settings)
         folder = self.site.folder(settings.cache_dir)
         self._seconds = settings.call_seconds * _SHARE_OF_A_CALL
-        self._http = Http()
+        self._http = Http(holds=Holds(folder / "holds"))
         cache = Cache(folder / "answers")
         self._api = Api(self.site, self._http, cache)
         self._files = Files(self.site, self._http, cache, folder / "files")

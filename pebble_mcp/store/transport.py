@@ -16,13 +16,13 @@ import httpx
 from pebble_mcp import __version__, work
 from pebble_mcp.errors import LimitError, NetworkError
 from pebble_mcp.files import MB
+from pebble_mcp.store.holds import MAX_SECONDS, Holds
 from pebble_mcp.store.text import clean
 
 MAX_REPLY_BYTES = 16 * MB
 
 _CONNECT_SECONDS = 5
 _FIRST_PAUSE_SECONDS = 0.1
-_LONGEST_HOLD_SECONDS = 3600
 _WORTH_RETRYING = frozenset([408, 429, 500, 502, 503, 504])
 _REDIRECTS = frozenset([301, 302, 303, 307, 308])
 _TRY_LATER = "Try again in a minute."
@@ -57,7 +57,7 @@ class Response:
                 seconds = email.utils.parsedate_to_datetime(value).timestamp() - time.time()
             except (ValueError, OverflowError):
                 return None
-        return min(max(seconds, 0), _LONGEST_HOLD_SECONDS) if math.isfinite(seconds) else None
+        return min(max(seconds, 0), MAX_SECONDS) if math.isfinite(seconds) else None
 
     @property
     def message(self) -> str:
@@ -107,13 +107,20 @@ class Http:
     For requests that change something, use `Http(retries=0, redirects=0)`.
     """
 
-    def __init__(self, *, retries: int = 2, redirects: int = 5, seconds: float = 12) -> None:
+    def __init__(
+        self,
+        *,
+        retries: int = 2,
+        redirects: int = 5,
+        seconds: float = 12,
+        holds: Holds | None = None,
+    ) -> None:
         self._retries = retries
         self._redirects = redirects
         self._seconds = seconds
         self._lock = threading.Lock()
         self._client: httpx.Client | None = None
-        self._held_until: dict[str, float] = {}
+        self._holds = holds or Holds()
 
     def send(
         self,
@@ -146,7 +153,7 @@ class Http:
                 if response.status not in _WORTH_RETRYING or not self._retries:
                     return response
                 if asked := response.retry_after:
-                    self._held_until[_host(request.url)] = time.monotonic() + asked
+                    self._holds.add(_host(request.url), asked)
                 if attempt > self._retries or time.monotonic() + (asked or pause) >= deadline:
                     return response
             work.sleep(pause)
@@ -184,14 +191,14 @@ class Http:
             raise _unsendable() from None
 
     def _wait_out_hold(self, url: httpx.URL, deadline: float) -> None:
-        until = self._held_until.get(_host(url), 0)
-        if until >= deadline:
+        remaining = self._holds.remaining(_host(url))
+        if remaining and time.monotonic() + remaining >= deadline:
             raise NetworkError(
                 f"{_host(url)} asked for a pause.",
                 "It is limiting requests (Retry-After), so none was sent.",
-                f"Try again in {math.ceil(until - time.monotonic())} s.",
+                f"Try again in {math.ceil(remaining)} s.",
             )
-        work.sleep(until - time.monotonic())
+        work.sleep(remaining)
 
     def _follow(self, request: httpx.Request, deadline: float, limit: int | None) -> Response:
         for _ in range(self._redirects + 1):

@@ -30,7 +30,8 @@ FAULTS = {
 @pytest.mark.parametrize("said", FAULTS)
 def test_a_failure_is_explained_and_not_remembered(store, said):
     store.apps = [TIDE]
-    store.fail(FAULTS[said])
+    # A pause that the store asks for is the one thing that is remembered.
+    store.fail(Response(429) if said == "HTTP 429" else FAULTS[said])
     with Toolbox() as tools:
         assert said in tools.fails("store_app", app_id=TIDE.id)["error"]
     assert len(store.requests) <= 3
@@ -63,6 +64,15 @@ def test_retry_after_holds_back_later_calls_too(tools, store):
     store.fail(FAULTS["HTTP 429"], times=1)
     assert "600 s" in tools.fails("store_app", app_id=TIDE.id)["next"]
     assert "pause" in tools.fails("store_collection")["error"]
+    assert len(store.requests) == 1
+
+
+def test_retry_after_holds_back_installs_and_other_servers(tools, store, fake_emulator):
+    store.fail(FAULTS["HTTP 429"], times=1)
+    assert "600 s" in tools.fails("pebble_install", target=TIDE.id)["next"]
+    assert "pause" in tools.fails("pebble_install", target=TIDE.id)["error"]
+    with Toolbox() as other:
+        assert "pause" in other.fails("store_app", app_id=TIDE.id)["error"]
     assert len(store.requests) == 1
 
 
