@@ -32,6 +32,7 @@ MAX_PART_BYTES = 4 * MB
 _MAGIC = b"PBLAPP\0\0"
 _HEADER_BYTES = 130
 _SDK_1_HEADER = 8
+_WIDE_SIZES_HEADER = b"\x10\x01"
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, struct.error)
 _BIT_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
@@ -71,6 +72,7 @@ class Bundle:
     capabilities: tuple[str, ...]
     message_keys: Mapping[str, int]
     binaries: Mapping[Platform, Binary]
+    """Empty for a plugin."""
     appinfo: Mapping[str, Any] = field(repr=False)
     data: bytes = field(repr=False)
 
@@ -84,6 +86,12 @@ class Bundle:
         return next((binary for binary in usable if binary), None)
 
     def require_runnable(self) -> None:
+        if not self.binaries:
+            raise BundleError(
+                f"{self.name} is a plugin, with nothing for a watch.",
+                "It runs on the phone, and serves data to other apps.",
+                "Use the pebble CLI: `pebble install --emulator emery`, or `pebble publish`.",
+            )
         if all(binary.from_sdk_1 for binary in self.binaries.values()):
             raise BundleError(
                 "This bundle runs on no current watch or emulator.",
@@ -121,6 +129,13 @@ def parse(data: bytes, name: str = "The file") -> Bundle:
         f"{why[:200]}.",
         "Build it again with pebble_build, or download it again.",
     )
+
+
+def footprint(binary: bytes) -> int:
+    """The RAM that an app's or a worker's code and static data take."""
+    # From header version 16.1 on, the size has a third byte, where older ones have padding.
+    high = binary[0x83:0x84] if binary[8:10] >= _WIDE_SIZES_HEADER else b""
+    return int.from_bytes(binary[0x80:0x82] + high, "little")
 
 
 def crc(data: bytes) -> int:
@@ -179,13 +194,17 @@ def _read_archive(archive: zipfile.ZipFile, data: bytes) -> Bundle:
         folder = next((item for item in folders if f"{item}manifest.json" in names), None)
         if folder is not None:
             binaries[platform] = _read_binary(archive, folder, platform)
-    if not binaries:
+    first = next(iter(binaries.values()), None)
+    if not first and "appinfo.json" not in names:
         raise _Unsound(_why_no_app(names))
-    first = next(iter(binaries.values()))
-    info = _info_from_header(first) if first.from_sdk_1 else _json(archive, "appinfo.json")
+    info = (
+        _info_from_header(first) if first and first.from_sdk_1 else _json(archive, "appinfo.json")
+    )
+    if not first and not isinstance(info.get("plugin"), dict):
+        raise _Unsound(_why_no_app(names))
     keys, capabilities, kind = info.get("appKeys"), info.get("capabilities"), info.get("watchapp")
     return Bundle(
-        uuid=first.uuid,
+        uuid=first.uuid if first else str(uuid.UUID(str(info.get("uuid")))),
         name=str(info.get("longName") or info.get("displayName") or info.get("shortName") or ""),
         company=str(info.get("companyName") or ""),
         version=str(info.get("versionLabel") or ""),

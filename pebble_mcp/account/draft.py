@@ -154,6 +154,8 @@ class Draft:
 
     def _check_bundle(self, project: Project | None) -> None:
         bundle, listing = self.bundle, self.standing.listing
+        if not bundle.binaries:
+            bundle.require_runnable()
         uuids = {binary.uuid for binary in bundle.binaries.values()}
         uuids |= {parse_uuid(str(bundle.appinfo.get("uuid"))) or "none"}
         if len(uuids | {project.uuid if project else bundle.uuid}) > 1:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 _GBITMAP_BYTES = 32
 _PBI_HEADER_BYTES = 12
 _PNG_DECODER_BYTES = 2048
+_SMALLEST_APP_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,10 @@ class BitmapCost:
     """The most that it holds while it loads."""
     stored: int
     """Its part of the app's resources."""
+
+    def fits(self, app_memory: int) -> bool:
+        """Whether even the smallest app has the memory to load it."""
+        return self.peak + _SMALLEST_APP_BYTES <= app_memory
 
 
 def bits_for(colors: int) -> int:

@@ -8,7 +8,7 @@ from pebble_mcp.capabilities import Tier
 from pebble_mcp.errors import InputError
 from pebble_mcp.platforms import DEFAULT, Platform
 from pebble_mcp.tools.arguments import Arg
-from pebble_mcp.tools.context import current
+from pebble_mcp.tools.context import current, unused
 from pebble_mcp.tools.registry import Effect, tool
 from pebble_mcp.tools.reply import LONG_TEXT_BYTES, TEXT_BYTES, Reply
 
@@ -54,13 +54,14 @@ def pebble_project(
     C that loads it; repeat it with the same name for each variant."""
     from pebble_mcp.devloop.project import add_resource, check, create, edit
 
-    _refuse_misplaced(action, locals())
+    others = (name for names in _TAKES.values() for name in names if name not in _TAKES[action])
+    unused(" ".join(others), f"besides path, {action} takes {', '.join(_TAKES[action])}")
     cache_dir = current().settings.cache_dir
     if action == "check":
         checked = check.check(path)
-        sound = not any(problem.severity == "error" for problem in checked.problems)
+        valid = not any(problem.severity == "error" for problem in checked.problems)
         page = _page(checked.problems, offset, 3200)
-        return Reply({"ok": sound, "project": checked.project, **page})
+        return Reply({"ok": valid, "project": checked.project, **page})
     result: dict[str, object]
     if action == "create":
         made = create.create(path, name, kind or "face", phone or "none", changes or {})
@@ -91,16 +92,6 @@ def pebble_project(
         )
     problems = _page(check.problems_of(project), 0, 1800)
     return Reply({"project": project.summary, **result, **problems})
-
-
-def _refuse_misplaced(action: str, given: dict[str, object]) -> None:
-    for name in sorted({name for names in _TAKES.values() for name in names} - {*_TAKES[action]}):
-        if given[name]:
-            raise InputError(
-                f"{action} does not take {name}.",
-                f"Besides path, it takes {', '.join(_TAKES[action])}.",
-                "Call again without it.",
-            )
 
 
 def _page(problems: Sequence["Problem"], offset: int, max_bytes: int) -> dict[str, object]:

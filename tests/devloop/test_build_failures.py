@@ -1,6 +1,7 @@
 """Every failed build names its cause: recorded runs of the CLI, played back, and live ones."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from pebble_mcp.devloop.build import diagnostics
 from pebble_mcp.devloop.sdk import process
 from tests.fakes import pebble_cli
 from tests.fakes.pebble_build import RECORDINGS
-from tests.fakes.projects import MAIN_C, WSCRIPT, install_headers, main_with, make_project
+from tests.fakes.projects import MAIN_C, WSCRIPT, install_headers, main_with, make_project, noise
 
 C, JS, MANIFEST = "src/c/main.c", "src/pkjs/index.js", "package.json"
 TWO_SCREENS = {"targetPlatforms": ["emery", "diorite"]}
@@ -118,6 +119,81 @@ def test_the_update_notice_does_not_hide_the_cause(tools, machine, fake_sdk):
     (machine / "taken").mkdir()
     finished = process.run_pebble(["new-project", "taken"], seconds=60)
     assert finished.output == "A directory called 'taken' already exists.\n"
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "JS bundling failed\n\n/usr/bin/env: ‘node’: No such file or directory",
+        "JS bundling failed\n\nenv: node: No such file or directory",
+        "You must have npm ≥ 3.0.0 available on your path.",
+        "CMake Error at /sdk-core/pebble/cmake/pebble.cmake:207 (find_program):\n"
+        "  Could not find PEBBLE_NODE using the following names: node",
+    ],
+)
+def test_a_missing_node_is_named(tools, machine, fake_sdk, printed):
+    app = make_project(machine / "app", {".fails": f"{printed}\nBuild failed."})
+    answer = tools.fails("pebble_build", project_dir=app)
+    [row] = answer["errors"]
+    assert (answer["stage"], row["message"][:18]) == ("dependencies", "Node.js is missing")
+
+
+def test_the_real_sdk_without_node(tools, machine, real_sdk, monkeypatch):
+    programs = machine / "bin"
+    programs.mkdir()
+    for folder in map(Path, os.environ["PATH"].split(os.pathsep)):
+        for path in folder.glob("*"):
+            if not path.name.startswith(("node", "npm")) and not os.path.lexists(
+                programs / path.name
+            ):
+                (programs / path.name).symlink_to(path)
+    monkeypatch.setenv("PATH", str(programs))
+    app = make_project(machine / "app", {JS: ""})
+    assert "Node.js is missing" in tools.fails("pebble_build", project_dir=app)["why"]
+
+
+def test_the_sdks_own_warnings_are_kept_and_not_doubled(tools, machine, fake_sdk):
+    printed = (
+        "\x1b[36mWARNING: The first is about a setting\x1b[0m\nwarning: The second too\n"
+        "WARNING: Your emery app resources are too large (293KB / 256KB)\n"
+        "ERROR: Multiple versions of the same package are in it:\n      'a': '1.0.0'"
+    )
+    media = [{"type": "raw", "name": "BIG", "file": "big.bin"}]
+    files = {".prints": printed, "resources/big.bin": noise(300_000)}
+    app = make_project(machine / "app", files, resources={"media": media})
+    for _ in ("built", "up to date"):
+        ours, *theirs = tools.ok("pebble_build", project_dir=app)["warnings"]
+        assert "appstore takes 256" in ours["message"]
+        assert [row["message"] for row in theirs] == [
+            "The first is about a setting",
+            "The second too",
+            "Multiple versions of the same package are in it: 'a': '1.0.0'",
+        ]
+
+
+def test_the_real_sdks_own_warning_is_kept(tools, machine, real_sdk):
+    app = make_project(machine / "app", {JS: ""}, enableMultiJS=False)
+    [row] = tools.ok("pebble_build", project_dir=app)["warnings"]
+    assert "pebble-js-app.js does not exist" in row["message"]
+
+
+@pytest.mark.parametrize("size", [60_000, 100_000])
+def test_ram_is_right_on_both_sides_of_64_kib(tools, machine, fake_sdk, size):
+    memory = tools.ok("pebble_build", project_dir=make_project(machine / "a", {C: using(size)}))
+    usage = memory["memory"]["emery"]
+    assert (usage["ram"], usage["heap_free"]) == (1024 + size, 131_072 - 1024 - size)
+
+
+def test_the_size_limit_of_the_header_is_a_size_error(tools, machine, fake_sdk):
+    printed = (
+        "Exception: App virtual size is 70400 bytes (.text + .data + .bss). "
+        "Must be 65535 bytes or smaller, because of a uint16_t."
+    )
+    answer = tools.fails(
+        "pebble_build", project_dir=make_project(machine / "a", {".fails": printed})
+    )
+    assert answer["stage"] == "size"
+    assert "70400 bytes, and this SDK allows 65535" in answer["why"]
 
 
 def test_no_project_and_no_sdk_start_no_process(tools, machine):

@@ -38,6 +38,20 @@ SOUND = {
     "null platforms": ({"resources/a.png": png()}, media({"targetPlatforms": None})),
     "old png type": ({"resources/a.png": png()}, media({"type": "png"})),
     "menu icon": ({"resources/a.png": png(25, 25)}, media({"menuIcon": True})),
+    "tall icon of a face": (
+        {"resources/a.png": png(24, 28)},
+        media({"menuIcon": True}) | {"watchapp": {"watchface": True}},
+    ),
+    "modules": (
+        {
+            JS: "require('./a'); require('./b'); try { require('./mine'); } catch (e) {}\n"
+            "log(\"require('./quoted')\"); require('message_keys');",
+            "src/pkjs/a.json": "{}",
+            "src/pkjs/b/index.js": "require('../index.js');",
+            "src/pkjs/unused.js": "require('./gone');",
+        },
+        {},
+    ),
     "variants": (
         {"resources/a~color.png": png(), "resources/a~bw.png": png()},
         media({}) | {"targetPlatforms": None},
@@ -205,6 +219,10 @@ def test_an_oversize_manifest_is_refused(tools, machine, fake_sdk):
         (make_pbw(info={"uuid": "other"}), "a binary has"),
         (make_pbw(resources=noise(300_000)), "appstore takes 256"),
         (make_pbw(javascript="navigator.geolocation"), '"location"'),
+        (make_pbw(javascript="new WebSocket(a)", info={"manifestVersion": 2}), '"Internet"'),
+        (make_pbw(javascript="new WebSocket(a)", info={"usesPermissions": []}), None),
+        (make_pbw((), info={"plugin": {}}), None),
+        (make_pbw(()), "no app binary"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -227,7 +245,9 @@ JUNK = st.recursive(
 FULL = media(
     {"menuIcon": True, "memoryFormat": "1Bit", "targetPlatforms": ["emery"], "aliases": ["B"]},
     {"type": "font", "name": "FONT_20", "file": "f.ttf", "characterRegex": ".", "extended": True},
-) | {"capabilities": ["health"], "usesPermissions": [{"name": "Internet"}], "messageKeys": {"A": 1}}
+) | {"capabilities": ["health"], "messageKeys": {"A": 1}}
+FULL |= {"manifestVersion": 2, "plugin": {"script": JS}, "configPage": "f.html"}
+FULL |= {"usesPermissions": [{"name": "Internet", "parameters": {"domains": ["a.example"]}}]}
 
 
 def places_in(value):
@@ -238,6 +258,7 @@ def places_in(value):
 @given(st.data())
 def test_any_value_anywhere_gives_rows_and_no_fault(check, machine, data):
     files = {"resources/a.png": png(), "resources/f.ttf": ttf(), C: "RESOURCE_ID_B MESSAGE_KEY_A"}
+    files[JS] = "new WebSocket('wss://b.example/');"
     app = make_project(machine / "app", files, package={"dependencies": {"x": "1"}}, **FULL)
     manifest = json.loads((app / "package.json").read_bytes())
     for _ in range(3):

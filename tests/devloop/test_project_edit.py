@@ -169,9 +169,10 @@ def test_a_read_only_folder_gives_a_clear_error(tools, update, manifest):
     assert manifest.read_text("utf-8") == MANIFEST
 
 
-def test_an_argument_of_another_action_is_refused(tools, manifest):
-    answer = tools.fails("pebble_project", action="update", path="app", kind="app")
-    assert answer["error"] == "update does not take kind."
+def test_an_argument_of_another_action_gets_a_note(tools, manifest):
+    answer = tools.ok("pebble_project", action="update", path="app", kind="app", overwrite=False)
+    why = "was not used: besides path, update takes changes."
+    assert (answer["changed"], answer["notes"]) == ([], [f"kind {why}", f"overwrite {why}"])
 
 
 VALUES = st.recursive(

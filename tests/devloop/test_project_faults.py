@@ -131,7 +131,7 @@ FAULTS = {
         {"a.png": png(color=None)},
     ),
     "bitmap over the heap": media(
-        "once loaded", "image_prep", "a.png", [bitmap()], {"a.png": png(400, 400, None)}, **WARNS
+        "to load", "image_prep", "a.png", [bitmap()], {"a.png": png(360, 360, None)}, **WARNS
     ),
     "over the store": media("256 KB", "Shrink", "big", RAW, {"big.bin": noise(300_000)}, **WARNS),
     "over the watch": media("1024 KB", "Shrink", "big", RAW, {"big.bin": noise(1_100_000)}),
@@ -151,6 +151,15 @@ FAULTS = {
         "menuIcon",
         [bitmap(menuIcon=True)],
         {"a.png": png(24, 28)},
+        **WARNS,
+    ),
+    "tall icon of a face": media(
+        "crops",
+        "menu-icon",
+        "menuIcon",
+        [bitmap(menuIcon=True)],
+        {"a.png": png(24, 40)},
+        {"watchapp": {"watchface": True}},
         **WARNS,
     ),
     "two menu icons": media(
@@ -202,6 +211,20 @@ FAULTS = {
     ),
     "settings page": script(
         '"configurable"', "+capabilities", "show", "Pebble.addEventListener('showConfiguration');"
+    ),
+    "absent module": Fault(
+        "./util does not exist",
+        "mean ./utils.js",
+        "util",
+        files={JS: "// Phone\nrequire('./util');\n", "src/pkjs/utils.js": ""},
+        file=JS,
+    ),
+    "absent module of a module": Fault(
+        "../gone.json does not exist",
+        "Add the file",
+        "gone",
+        files={JS: "require('./a');", "src/pkjs/a.js": "\nrequire('../gone.json');"},
+        file="src/pkjs/a.js",
     ),
     "internet": script(
         '"Internet"', "+usesPermissions", "XML", "new XMLHttpRequest();", {"manifestVersion": 2}

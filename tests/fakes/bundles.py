@@ -11,11 +11,15 @@ from libpebble2.util.stm32_crc import crc32
 UUID = "5f1c0a52-7d3e-4b8a-9c21-0e6d4f8b3a17"
 
 
-def binary(uuid=UUID, name="Sample", watchface=False, code=b"code"):
+def binary(uuid=UUID, name="Sample", watchface=False, code=b"code", ram=1024):
+    """RAM of 64 KiB or more takes the header of later SDKs, with a third byte for each size."""
+    wide = ram > 0xFFFF
+    code = bytes([0, ram >> 16]) + code if wide else code
     header = struct.pack(
         "<8s6BHII32s32sIIII16sIIH",
-        *(b"PBLAPP", 16, 0, 5, 86, 1, 0, 130 + len(code), 130, crc32(code)),
-        *(name.encode(), b"Example", 0, 0, int(watchface), 0, uuids.UUID(uuid).bytes, 0, 0, 1024),
+        *(b"PBLAPP", 16, wide, 5, 86, 1, 0, 130 + len(code), 130, crc32(code)),
+        *(name.encode(), b"Example", 0, 0, int(watchface), 0, uuids.UUID(uuid).bytes, 0, 0),
+        ram & 0xFFFF,
     )
     return header + code
 
@@ -31,9 +35,10 @@ def make_pbw(
     resources=None,
     javascript=None,
     info=None,
+    ram=1024,
 ):
     """A bundle's bytes. The platform "" is a binary at the root, as in SDK 2."""
-    app = binary(uuid, name, watchface, code)
+    app = binary(uuid, name, watchface, code, ram)
     appinfo = {
         "uuid": uuid,
         "shortName": name,

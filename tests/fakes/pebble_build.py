@@ -1,7 +1,8 @@
 """The stand-in `pebble build`.
 
 A project steers it with files in its root: `.replay` names a recording in tests/fixtures/cli to
-play back, and the build waits for as long as `.hold` exists.
+play back, `.prints` is printed, `.fails` is printed by a build that fails, and the build waits for
+as long as `.hold` exists. A C array `char table[N]` takes N bytes of RAM.
 """
 
 import json
@@ -24,6 +25,9 @@ def main(arguments):
         time.sleep(0.01)
     replay = root / ".replay"
     exit_code = _replay(replay.read_text().strip(), root) if replay.exists() else 0
+    for name in (name for name in (".prints", ".fails") if (root / name).exists()):
+        print((root / name).read_text(encoding="utf-8"), file=sys.stderr)
+        exit_code = int(name == ".fails")
     exit_code = exit_code or _compile(root, sources)
     if not exit_code:
         pbw = _bundle(root, b"\n".join(sources.values()))
@@ -70,13 +74,15 @@ def _bundle(root, code):
     numbers, blocks = _number_keys(info.get("messageKeys", info.get("appKeys")) or {})
     scripts = [path.read_text(encoding="utf-8") for path in sorted(root.glob("src/pkjs/**/*.js"))]
     media = info.get("resources", {}).get("media", [])
+    plugin = info.get("projectType") == "plugin"
     return make_pbw(
-        info.get("targetPlatforms") or ALL_PLATFORMS,
+        [] if plugin else info.get("targetPlatforms") or ALL_PLATFORMS,
         uuid=info["uuid"],
         name=name,
         version=version,
         watchface=info.get("watchapp", {}).get("watchface", False),
         code=code,
+        ram=1024 + sum(map(int, re.findall(rb"char table\[(\d+)\]", code))),
         javascript="\n".join(scripts) if scripts else None,
         info={
             # The SDK leaves keys declared as KEY[N] out of appKeys.
@@ -84,6 +90,7 @@ def _bundle(root, code):
             "messageKeys": numbers,
             "capabilities": info.get("capabilities", []),
             "resources": {"media": media},
+            **{key: info[key] for key in ("plugin", "manifestVersion") if key in info},
         },
     )
 

@@ -21,6 +21,9 @@ def main(arguments):
         "src/pkjs/index.js": "" if flags else None,
         "README.md": f"# {name}\n",
     }
+    if list(Path.home().glob("**/SDKs/*/sdk-core/pebble/cmake/PebbleSDKConfig.cmake")):
+        listing = f"find_package(PebbleSDK)\npebble_app(SOURCES src/c/{name}.c)\n"
+        files |= {"wscript": None, "CMakeLists.txt": listing}
     make_project(
         Path(name),
         files,

@@ -57,6 +57,17 @@ def install_headers(sdk_root):
         (folder / "pebble.h").write_text(stub if name == "aplite" else HEADER)
 
 
+def make_later_sdk(sdk_root):
+    """Add the marks of an SDK after 4.35: CMake, manifest version 2 and a permission for health."""
+    for name, text in {
+        "cmake/PebbleSDKConfig.cmake": "",
+        "common/tools/pebble_project.py": '"manifestVersion", "configPage", "Health"',
+    }.items():
+        path = sdk_root / "sdk-core/pebble" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
 def make_project(root, files=None, *, package=None, **pebble):
     """A sound project. `pebble` and `package` change its manifest; None removes a key or a file."""
     settings = {

@@ -23,7 +23,6 @@ _PREVIEW_SIDE = 800
 _BEZEL = (48, 48, 48)
 # Neither is a Pebble colour, so they cannot be taken for a part of the picture.
 _CHEQUER = (150, 205)
-_SMALLEST_APP_BYTES = 4096
 _LISTED_COLORS = 16
 
 
@@ -233,7 +232,7 @@ def _memory_warnings(bitmap: Bitmap, cost: BitmapCost, platform: Platform) -> li
     needs = f"Loading needs about {cost.peak:,} bytes, and an app on {platform.name} has "
     needs += f"{platform.app_memory:,} for its code and heap together"
     warnings = []
-    if cost.peak + _SMALLEST_APP_BYTES > platform.app_memory:
+    if not cost.fits(platform.app_memory):
         warnings.append(f"It will not fit in memory. {needs}. Use {fix}.")
     elif cost.peak > platform.app_memory * 0.6:
         warnings.append(f"Little memory is left. {needs}. To save some, use {fix}.")

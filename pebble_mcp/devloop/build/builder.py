@@ -11,6 +11,7 @@ from pebble_mcp.devloop.build import diagnostics, inputs, memory, record
 from pebble_mcp.devloop.build.record import Record
 from pebble_mcp.devloop.build.targets import buildable, left_out
 from pebble_mcp.devloop.project import Problem, Project, find_project
+from pebble_mcp.devloop.project.check_files import builds_with_cmake
 from pebble_mcp.devloop.project.manifest import ManifestError
 from pebble_mcp.devloop.project.problems import first_rows, merged
 from pebble_mcp.devloop.project.traits import traits_of
@@ -33,6 +34,12 @@ _ENVIRONMENT = {
     "npm_config_update_notifier": "false",
     "npm_config_fetch_retries": "0",
 }
+# Words of an SDK's warning, and of the row of `check` that says the same with a line and a fix.
+_SAID_BY_BOTH = (
+    ("resources are too large", "The resources come to"),
+    ("menuIcon", "The menu icon"),
+    ("microphone", "WatchMicrophone"),
+)
 _SIGNS_OF_A_BUILD = ("c4che", "config.log", "CMakeCache.txt", "mods")
 
 
@@ -111,7 +118,8 @@ def _build(
         for row in ([] if reason else last.compiler_warnings)
         if row.file and row.file not in changed and row.file not in compiled
     )
-    warned = (item.problem for item in findings if item.problem.severity == "warning")
+    warnings = [item for item in findings if item.problem.severity == "warning"]
+    warned = (item.problem for item in warnings if item.stage != "sdk")
     now = replace(now, compiler_warnings=merged([*warned, *kept], buildable(project, installed)))
     product = _product(project)
     if finished.exit_code or not product:
@@ -123,7 +131,7 @@ def _build(
         passed=True,
         product=product.relative_to(root).as_posix(),
         product_signature=_signature(product),
-        other_warnings=left_out(project, installed) + _late_faults(project, app),
+        other_warnings=left_out(project, installed) + _late_faults(project, app, warnings),
         memory=memory.usage(app) if app else {},
     )
     record.save(record_path, now)
@@ -134,7 +142,7 @@ def _build(
 def _run(project: Project, log: Path) -> process.Finished:
     work.progress(f"Building {project.name}")
     # Without -k, waf stops at the first file that fails, and hides the errors in the others.
-    flags = [] if (project.root / "CMakeLists.txt").exists() else ["--", "-k"]
+    flags = [] if builds_with_cmake(project, traits_of(sdk.find_sdk())) else ["--", "-k"]
     finished = process.run_pebble(
         ["build", *flags], seconds=BUILD_SECONDS, cwd=project.root, env=_ENVIRONMENT
     )
@@ -170,13 +178,19 @@ def _early_faults(project: Project, installed: sdk.Sdk) -> list[Problem]:
     return slips or list(check_resources.giant_fonts(project, traits_of(installed)))
 
 
-def _late_faults(project: Project, app: bundle.Bundle | None) -> list[Problem]:
+def _late_faults(
+    project: Project, app: bundle.Bundle | None, printed: list[diagnostics.Finding]
+) -> list[Problem]:
     """What the SDK lets through, to fail on the watch or in the store."""
     from pebble_mcp.devloop.project import check, check_resources
 
     found = check.problems_of(project)
     if app and not any(row.fix == check_resources.SHRINK for row in found):
         found += check.oversize_packs(app)
+    ours = " ".join(row.message for row in found)
+    for row in (item.problem for item in printed if item.stage == "sdk"):
+        if not any(theirs in row.message and own in ours for theirs, own in _SAID_BY_BOTH):
+            found.append(row)
     return merged(replace(row, severity="warning") for row in found)
 
 

@@ -48,12 +48,14 @@ def explain(
     # Beside an error in the user's file, those in generated code or the C library only follow.
     if own := [row for row in rows if row.file]:
         return errors[0].stage, own
+    if diagnostics.WITHOUT_NODE in rows:
+        return "dependencies", [diagnostics.WITHOUT_NODE]
     # The SDK meets a fault in the manifest with a traceback, or an error in generated code.
     if checked := [row for row in problems_of(project) if row.severity == "error"]:
         return "project", checked
     if rows:
         return errors[0].stage, rows
-    if not targets:
+    if not targets and not project.plugin:
         return "project", [replace(row, severity="error") for row in left_out(project, sdk)]
     return "build", [diagnostics.last_words(output, project.root)]
 

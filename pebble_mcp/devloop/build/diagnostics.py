@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pebble_mcp.devloop.project import Problem
+from pebble_mcp.devloop.project.problems import Severity
 from pebble_mcp.platforms import NAMES
 
 NO_MAIN = "None of the compiled files has a main function."
@@ -28,9 +29,15 @@ _LINKER = re.compile(
 )
 _OVERFLOW = re.compile(r"region [`']APP' overflowed by (\d+) bytes")
 _IMAGE_SIZE = re.compile(r"App image size is (\d+) .*smaller than (\d+) bytes")
+_FIELD_SIZE = re.compile(r"App (load|virtual) size is (\d+) bytes.*?be (\d+) bytes or smaller")
+_NO_NODE = re.compile(
+    r"env: '?node'?: No such file|Could not find PEBBLE_NODE|You must have npm"
+    r"|Your npm installation appears"
+)
+_SDK_WARNING = re.compile(r"(?:WARNING|warning): (.+)|ERROR: (Multiple versions of the same .+)")
 _WEBPACK = re.compile(r"ERROR in (?:\./)?(.+)")
 _NO_ENTRY = re.compile(r"JS entry file '([^']+)' not found")
-_CMAKE = re.compile(r"CMake Error(?: at (.+?):(\d+)[^:]*)?:\s*(.*)")
+_CMAKE = re.compile(r"CMake (?:Error|Warning)(?: at (.+?):(\d+)[^:]*)?:\s*(.*)")
 _NPM = re.compile(r"npm (?:ERR!|error) (?!code|errno|syscall|path |A complete log)(\S.*)")
 _FRAME = re.compile(r'\s*File "(.+)", line (\d+)')
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception|error)\b: .*")
@@ -44,12 +51,19 @@ _COMPILER_FIXES = (
     (r"printf\(\) is not supported", "Use snprintf, or APP_LOG to print."),
 )
 _OVERSIZE_FIX = "Move large tables to raw resources, and take large buffers from malloc."
+WITHOUT_NODE = Problem(
+    None,
+    None,
+    "Node.js is missing: the SDK needs node and npm for phone-side JavaScript and for packages.",
+    "Install Node.js. If a terminal has it, add its folder to PATH in this server's entry in the "
+    "host's configuration: desktop hosts do not read your shell's.",
+)
 
 
 @dataclass(frozen=True)
 class Finding:
     stage: str
-    """compile, link, size, javascript, cmake or dependencies."""
+    """compile, link, size, javascript, cmake, dependencies or, for the SDK's own warnings, sdk."""
     problem: Problem
 
 
@@ -132,6 +146,15 @@ def _findings(lines: list[str], index: int, root: Path) -> Iterator[tuple[str, P
     elif match := _IMAGE_SIZE.search(line):
         message = f"The app's binary is {match[1]} bytes, and this SDK allows {match[2]}."
         yield "size", Problem(None, None, message, _OVERSIZE_FIX)
+    elif match := _FIELD_SIZE.search(line):
+        what = "Code and initialised data" if match[1] == "load" else "Code and static data"
+        message = f"{what} are {match[2]} bytes, and this SDK allows {match[3]}."
+        yield "size", Problem(None, None, message, _OVERSIZE_FIX)
+    elif _NO_NODE.search(line):
+        yield "dependencies", WITHOUT_NODE
+    elif match := _SDK_WARNING.match(line):
+        message = " ".join(" ".join([match[1] or match[2], *_indented(after[:4])]).split())
+        yield "sdk", Problem(None, None, message, severity="warning")
     elif line.startswith("struct.error: 'H'") and "inject_metadata" in "".join(before):
         message = "Code and static data are over 65535 bytes, which is all that this SDK allows."
         yield "size", Problem(None, None, message, _OVERSIZE_FIX)
@@ -146,8 +169,12 @@ def _findings(lines: list[str], index: int, root: Path) -> Iterator[tuple[str, P
         detail = " ".join(" ".join([match[3], *_indented(after)]).split())
         file = own_file(match[1], root, ".") if match[1] else "CMakeLists.txt"
         # The SDK's own scripts only say that they failed; the cause was printed before.
-        if file:
-            yield "cmake", Problem(file, int(match[2][:9]) if match[2] else None, detail)
+        severity: Severity = "error" if line.startswith("CMake Error") else "warning"
+        if _NO_NODE.search(detail):
+            yield "dependencies", WITHOUT_NODE
+        elif file:
+            number = int(match[2][:9]) if match[2] else None
+            yield "cmake", Problem(file, number, detail, severity=severity)
     elif (match := _NPM.match(line)) and not any(map(_NPM.match, before[-3:])):
         fix = "The CLI runs `npm install`, which needs the network. Check the names and versions."
         yield "dependencies", Problem(None, None, f"npm: {match[1]}", fix)

@@ -47,7 +47,7 @@ def watched(project: Project) -> list[str]:
         if isinstance(entry, dict) and key in entry
     }
     named |= set(re.findall(r'"file:([^"]+)"', project.manifest.text))
-    named |= _named_by_sources(root)
+    named |= {*project.named_files.values(), *_named_by_sources(root)}
     others = {
         name
         for name in map(os.path.normpath, named)

@@ -1,11 +1,8 @@
 """Memory and resource use, read from the bundle, since the SDK prints it only after a link."""
 
-import struct
 from dataclasses import dataclass
 
-from pebble_mcp.bundle import Bundle
-
-_VIRTUAL_SIZE_OFFSET = 128
+from pebble_mcp.bundle import Bundle, footprint
 
 
 @dataclass(frozen=True)
@@ -26,17 +23,13 @@ class Usage:
 def usage(bundle: Bundle) -> dict[str, Usage]:
     return {
         platform.name: Usage(
-            ram=_footprint(binary.app),
+            ram=footprint(binary.app),
             ram_limit=platform.app_memory,
-            heap_free=platform.app_memory - _footprint(binary.app),
+            heap_free=platform.app_memory - footprint(binary.app),
             resources=len(binary.resources or b""),
             resources_limit=platform.store_resources,
-            worker_ram=_footprint(binary.worker) if binary.worker else None,
+            worker_ram=footprint(binary.worker) if binary.worker else None,
             worker_ram_limit=platform.worker_memory if binary.worker else None,
         )
         for platform, binary in bundle.binaries.items()
     }
-
-
-def _footprint(binary: bytes) -> int:
-    return int(struct.unpack_from("<H", binary.ljust(130, b"\0"), _VIRTUAL_SIZE_OFFSET)[0])

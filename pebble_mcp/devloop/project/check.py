@@ -10,7 +10,13 @@ from pathlib import Path
 
 from pebble_mcp import bundle
 from pebble_mcp.devloop import sdk
-from pebble_mcp.devloop.project import check_code, check_manifest, check_resources
+from pebble_mcp.devloop.project import (
+    check_code,
+    check_files,
+    check_manifest,
+    check_permissions,
+    check_resources,
+)
 from pebble_mcp.devloop.project.find import find_project
 from pebble_mcp.devloop.project.manifest import ManifestError
 from pebble_mcp.devloop.project.model import APPINFO_JSON, Project, Summary
@@ -46,12 +52,14 @@ def problems_of(project: Project) -> list[Problem]:
     if project.manifest.parsed.root is None:
         return project.manifest.syntax_problems()
     traits = traits_of(sdk.find_sdk())
+    sources = sources_of(project.root)
     parts = (
         project.manifest.encoding_problems(),
         project.manifest.syntax_problems(),
         check_manifest.problems(project, traits),
         check_resources.problems(project, traits),
-        check_code.problems(project, sources_of(project.root), traits),
+        check_files.problems(project, sources, traits),
+        check_code.problems(project, sources, traits),
     )
     found = (problem for part in parts for problem in islice(part, MAX_PROBLEMS))
     return merged(found, [platform.name for platform in project.platforms])
@@ -63,9 +71,8 @@ def _check_bundle(path: Path) -> Checked:
     except bundle.BundleError as error:
         return Checked(None, [Problem(path.name, None, error.why, error.next)])
     names = [platform.name for platform in app.platforms]
-    summary = Summary(
-        path, app.name, "face" if app.watchface else "app", app.uuid, app.version, names
-    )
+    kind = "plugin" if not names else "face" if app.watchface else "app"
+    summary = Summary(path, app.name, kind, app.uuid, app.version, names)
     return Checked(summary, merged([*_bundle_problems(app), *oversize_packs(app)], names))
 
 
@@ -78,6 +85,8 @@ def oversize_packs(app: bundle.Bundle) -> Iterator[Problem]:
 
 
 def _bundle_problems(app: bundle.Bundle) -> Iterator[Problem]:
+    if not app.binaries:
+        return
     try:
         app.require_runnable()
     except bundle.BundleError as error:
@@ -106,5 +115,7 @@ def _bundle_problems(app: bundle.Bundle) -> Iterator[Problem]:
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
             yield Problem(_SCRIPT, None, "The phone-side script is damaged.", again)
             return
-        asked = app.appinfo.get("usesPermissions")
-        yield from check_code.permissions([Source(_SCRIPT, text)], app.capabilities, asked)
+        asked = check_permissions.asked_for(
+            app.appinfo.get("manifestVersion"), app.appinfo.get("usesPermissions"), by_default=False
+        )
+        yield from check_permissions.problems([Source(_SCRIPT, text)], app.capabilities, asked)

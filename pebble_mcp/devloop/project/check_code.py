@@ -3,12 +3,9 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from pebble_mcp.design.fonts.faces import system_keys
-from pebble_mcp.devloop.project import resources
+from pebble_mcp.devloop.project import check_permissions, resources
 from pebble_mcp.devloop.project.check_manifest import CAPABILITIES
 from pebble_mcp.devloop.project.manifest import Manifest
 from pebble_mcp.devloop.project.model import PACKAGE_JSON, Project
@@ -21,23 +18,6 @@ from pebble_mcp.platforms import PLATFORMS, Platform
 WIDEN_TARGETS = "Add them to the resource's targetPlatforms, or guard this use with #if."
 
 
-@dataclass(frozen=True)
-class _Need:
-    in_c: bool
-    pattern: str
-    capability: str | None
-    permission: str | None
-    otherwise: str
-
-
-_NEEDS = (
-    _Need(False, r"\bnavigator\.geolocation", "location", "Location", "the phone may refuse"),
-    _Need(False, r"\bshowConfiguration\b|new Clay\b", "configurable", None, "no settings open"),
-    _Need(False, r"new (XMLHttpRequest|WebSocket)\b", None, "Internet", "requests are refused"),
-    _Need(False, r"\bgetTimelineToken|\btimelineSubscribe", None, "Timeline", "the call fails"),
-    _Need(True, r"\bhealth_service_\w+", "health", None, "the user is not told of its use"),
-    _Need(True, r"\bmic_(capture|stream_to_phone)_start", None, "WatchMicrophone", "it is refused"),
-)
 # All that Clay's own manifest adds to an app's, for when it is not installed yet.
 _CLAY = Manifest(PACKAGE_JSON, '{"pebble": {"capabilities": ["configurable"]}}')
 _CHOOSING_MACRO = re.compile(r"\b(PBL_IF_\w+_ELSE|PBL_PLATFORM_SWITCH\w*|\w+_FALLBACK)\s*\(")
@@ -57,7 +37,6 @@ def problems(project: Project, sources: Sequence[Source], traits: Traits) -> Ite
         for _, match in source.find(r"#\s*define\s+\w+|\benum\b[^{;()]*\{[^}]*|\b\w+\s*=(?!=)")
         for name in re.findall(r"\w+", match[0])
     }
-    yield from _files(project, sources)
     yield from _system_fonts(project, c_files, own | _newer_fonts(traits))
     # A library that is not installed yet may declare any key, resource or capability.
     if complete:
@@ -67,32 +46,16 @@ def problems(project: Project, sources: Sequence[Source], traits: Traits) -> Ite
         if not project.library:
             yield from script_keys(scripts, keys)
     if not project.library:
-        version = project.get("manifestVersion")
-        asked = project.get("usesPermissions")
-        strict = version == 2 or (not version and (traits.permissions_by_default or bool(asked)))
+        asked = check_permissions.asked_for(
+            project.get("manifestVersion"),
+            project.get("usesPermissions"),
+            by_default=traits.permissions_by_default,
+        )
         capabilities = {name for item in everyone for name in item.capabilities}
         capabilities |= set(() if complete else CAPABILITIES)
-        yield from permissions([*c_files, *scripts], capabilities, asked or [] if strict else None)
-
-
-def permissions(sources: Sequence[Source], declared: Collection[str], asked: Any) -> list[Problem]:
-    """`asked` is `usesPermissions`, or None where the phone does not go by it."""
-    listed = asked if isinstance(asked, list) else []
-    granted = [item.get("name") if isinstance(item, dict) else item for item in listed]
-    if "LocalNetwork" in granted:
-        granted.append("Internet")
-    found = []
-    for need in _NEEDS:
-        if asked is not None and need.permission:
-            setting, name, held = "usesPermissions", need.permission, need.permission in granted
-        else:
-            setting, name = "capabilities", need.capability or ""
-            held = not name or name in declared
-        files = [item for item in sources if item.is_c == need.in_c]
-        if not held and (use := first_use(files, need.pattern)):
-            message = f'{use[2]} needs "{name}" in {setting}; without it {need.otherwise}.'
-            found.append(Problem(*use[:2], message, f"{add_call(setting, name)}.", "warning"))
-    return found
+        yield from check_permissions.problems(
+            [*c_files, *scripts], capabilities, asked, traits.linked_permissions
+        )
 
 
 def script_keys(scripts: Sequence[Source], declared: Collection[str]) -> Iterator[Problem]:
@@ -137,33 +100,6 @@ def _sent_keys(source: Source) -> Iterator[tuple[int, str]]:
                 break
             if depth == 1 and (key := re.compile(_LITERAL_KEY).match(code, token.start())):
                 yield code.count("\n", 0, key.start(1)) + 1, key[1]
-
-
-def _files(project: Project, sources: Sequence[Source]) -> Iterator[Problem]:
-    root = project.root
-    for source in sources:
-        if source.encoding not in ("utf-8", "utf-8-sig"):
-            odd = re.search(r"[^\0-\x7f]", source.text) if source.encoding == "cp1252" else None
-            line = source.text.count("\n", 0, odd.start() if odd else 0) + 1
-            message = f"The file is saved as {source.encoding}, which the SDK cannot read."
-            yield Problem(source.name, line, message, "Save it as UTF-8.")
-    cmake = root / "CMakeLists.txt"
-    listed = cmake.read_text("utf-8", "replace") if cmake.is_file() else ""
-    # Projects that build with waf often keep a CMakeLists.txt for their editor.
-    if "PebbleSDK" in listed:
-        by_name = not re.search(r"GLOB|add_subdirectory|include\(|aux_source", listed)
-        included = "".join(re.findall(r"#\s*include.*", "\n".join(item.text for item in sources)))
-        for name in (item.name for item in sources if by_name and item.name.endswith(".c")):
-            if Path(name).name not in listed + included:
-                message = "CMakeLists.txt does not list this file, so it is not compiled."
-                yield Problem(name, 1, message, "Add it to SOURCES there.", "warning")
-    elif not (root / "wscript").is_file():
-        yield Problem(
-            "wscript",
-            None,
-            "There is no wscript, nor a CMakeLists.txt for the SDK, so this cannot be built.",
-            "Create another project with pebble_project(action='create') and copy its build file.",
-        )
 
 
 def _libraries(project: Project) -> tuple[list[Project], bool]:

@@ -1,17 +1,18 @@
 """Faults in the manifest's settings, which the SDK meets with a traceback or not at all."""
 
+import os
 import re
 from collections.abc import Iterator
 
 from pebble_mcp import platforms
 from pebble_mcp.devloop.project.manifest import Keys, Manifest
 from pebble_mcp.devloop.project.model import Project
-from pebble_mcp.devloop.project.problems import Problem, update_call
+from pebble_mcp.devloop.project.problems import Problem, Severity, update_call
 from pebble_mcp.devloop.project.traits import Traits
 from pebble_mcp.errors import choose_from, closest, quoted
 
 CAPABILITIES = ("location", "configurable", "health")
-ALLOY_PLATFORMS = ("emery", "flint", "gabbro")
+ALLOY_PLATFORMS = ("emery", "gabbro")
 SETTINGS = (
     *("displayName", "uuid", "sdkVersion", "enableMultiJS", "targetPlatforms", "watchapp"),
     *("messageKeys", "resources", "capabilities", "projectType", "manifestVersion"),
@@ -22,6 +23,7 @@ PLACEHOLDER = "The uuid is a placeholder. Apps that share one replace each other
 NEW_UUID = f"Give it one of its own: {update_call(uuid='new')}."
 
 _PROJECT_TYPES = ("native", "moddable", "package", "rocky", "plugin")
+_VERSION_2_SETTINGS = ("usesPermissions", "plugin", "configPage")
 _NAME_BYTES = 32
 
 
@@ -36,6 +38,7 @@ def problems(project: Project, traits: Traits) -> Iterator[Problem]:
     yield from _targets(project)
     yield from _message_keys(project)
     yield from _capabilities(project)
+    yield from _version_2(project, traits)
     yield from _dependencies(project)
     if not project.library:
         yield from _uuid(project)
@@ -197,9 +200,36 @@ def _capabilities(project: Project) -> Iterator[Problem]:
         if name not in CAPABILITIES and (meant := closest(str(name), CAPABILITIES)):
             message = f"{quoted(name)} is not a capability."
             yield manifest.problem((*keys, index), message, f'Write "{meant}".', "warning")
-    if project.get("manifestVersion") == 1 and project.get("usesPermissions") is not None:
-        message = "usesPermissions needs manifestVersion 2."
-        yield manifest.problem(project.place("manifestVersion"), message, "Remove this line.")
+
+
+def _version_2(project: Project, traits: Traits) -> Iterator[Problem]:
+    """Permissions, a plugin and a settings page of the bundle's own."""
+    problem, version = project.manifest.problem, project.get("manifestVersion")
+    used = [key for key in _VERSION_2_SETTINGS if project.get(key) is not None]
+    set_it = f"Set it: {update_call(manifestVersion=2)}."
+    if version is not None and (type(version) is not int or version < 1):
+        message = f"manifestVersion is {quoted(version)}; it must be the number 1 or 2."
+        yield problem(project.place("manifestVersion"), message, set_it)
+    elif used and version == 1:
+        message = f"{used[0]} needs manifestVersion 2."
+        yield problem(project.place("manifestVersion"), message, set_it)
+    elif used and version is None and not traits.permissions_by_default and traits.installed:
+        message = f"The phone ignores {used[0]}: the installed SDK does not default to version 2."
+        yield problem(project.place(used[0]), message, set_it, "warning")
+    if not isinstance(project.get("usesPermissions"), list | None):
+        fix = 'Write it as ["Location"].'
+        yield problem(project.place("usesPermissions"), "usesPermissions is not a list.", fix)
+    if not isinstance(project.get("plugin"), dict) and (project.plugin or "plugin" in used):
+        fix = 'Write it as "plugin": {"script": "src/plugin/index.js", "sources": [...]}.'
+        yield problem(project.place("plugin"), "plugin is missing or is not an object.", fix)
+    for keys, name in project.named_files.items():
+        if not traits.bundles_named_files:
+            message = f"The installed SDK does not put {quoted(name)} into the bundle."
+            severity: Severity = "error" if project.plugin else "warning"
+            yield problem(keys, message, "Run `pebble sdk install latest`.", severity)
+        elif not os.path.isfile(project.root / name):  # noqa: PTH113 - any text at all
+            fix = "Add the file, or correct the path, which starts at the project's folder."
+            yield problem(keys, f"{quoted(name)} does not exist.", fix)
 
 
 def _dependencies(project: Project) -> Iterator[Problem]:

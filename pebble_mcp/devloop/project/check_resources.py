@@ -11,6 +11,7 @@ from pebble_mcp import work
 from pebble_mcp.design.fonts import custom
 from pebble_mcp.design.manifest import font_name
 from pebble_mcp.devloop.project import images, resources
+from pebble_mcp.devloop.project.check_files import builds_with_cmake
 from pebble_mcp.devloop.project.check_manifest import platform_list
 from pebble_mcp.devloop.project.manifest import Keys
 from pebble_mcp.devloop.project.model import Project
@@ -21,6 +22,8 @@ from pebble_mcp.platforms import Platform
 
 MAX_RESOURCES = 256
 MENU_ICON_SIDE = 25
+FACE_ICON_SIDE = 32
+"""Faces are in a list of their own, which crops an icon where the launcher drops it."""
 
 _PACK_TABLE_BYTES = 4092
 SHRINK = "Shrink or drop the largest; image_prep(max_colors=16) about halves a photo."
@@ -201,7 +204,7 @@ def _content(item: _Item, path: Path, platform: Platform, traits: Traits) -> Ite
         message = f"{item.name} is an SVG, which the watch cannot draw."
         yield item.problem("file", message, "Convert it with pdc_convert.", "warning")
     if item.entry.get("menuIcon"):
-        yield from _menu_icon(item, path, head)
+        yield from _menu_icon(item, path, head, traits)
 
 
 def _stored_bytes(item: _Item, path: Path, platform: Platform) -> int:
@@ -226,17 +229,17 @@ def _image(item: _Item, path: Path, platform: Platform) -> Iterator[Problem]:
             message = f"{item.name} is {asked}, which a black-and-white watch cannot load."
             yield item.problem("memoryFormat", message, fix)
     # An app may read a file that is too large for a bitmap piece by piece, so this only warns.
-    if (heap := image.cost(item.entry, platform).heap) > platform.app_memory:
+    if not (cost := image.cost(item.entry, platform)).fits(platform.app_memory):
         yield item.problem(
             "file",
-            f"{path.name} ({image.width}x{image.height}) needs {heap // 1024} KB once loaded, "
-            "more than all of the app's memory. The build does not scale images.",
+            f"{path.name} ({image.width}x{image.height}) needs {cost.peak // 1024} KB to load, "
+            "which leaves too little of the app's memory to run. The build does not scale images.",
             "Size it with image_prep.",
             "warning",
         )
 
 
-def _menu_icon(item: _Item, path: Path, head: bytes) -> Iterator[Problem]:
+def _menu_icon(item: _Item, path: Path, head: bytes, traits: Traits) -> Iterator[Problem]:
     fix = "Make one with image_prep(target='menu-icon')."
     if head.startswith(b"\x89PNG"):
         size = struct.unpack(">II", head[16:])
@@ -245,12 +248,16 @@ def _menu_icon(item: _Item, path: Path, head: bytes) -> Iterator[Problem]:
     else:
         yield item.problem("menuIcon", f"The menu icon, {path.name}, is no PNG or PDC image.", fix)
         return
-    if max(size) > MENU_ICON_SIDE:
-        message = f"The menu icon, {path.name}, is {size[0]}x{size[1]}."
+    message = f"The menu icon, {path.name}, is {size[0]}x{size[1]}."
+    # waf compares the two sizes as a pair, so it lets a narrow, tall icon through.
+    if size > (MENU_ICON_SIDE, MENU_ICON_SIDE) and not builds_with_cmake(item.project, traits):
+        yield item.problem("menuIcon", f"{message} The SDK refuses one that is over 25x25.", fix)
+    elif item.project.watchface and max(size) > FACE_ICON_SIDE:
+        message += " The list of faces crops it to 32x32."
+        yield item.problem("menuIcon", message, fix, "warning")
+    elif not item.project.watchface and max(size) > MENU_ICON_SIDE:
         message += " The launcher shows none that is over 25x25."
-        # The SDK compares the two sizes as a pair, so it lets a narrow, tall icon through.
-        severity: Severity = "error" if size > (MENU_ICON_SIDE, MENU_ICON_SIDE) else "warning"
-        yield item.problem("menuIcon", message, fix, severity)
+        yield item.problem("menuIcon", message, fix, "warning")
 
 
 def _sizes_named(item: _Item, traits: Traits) -> list[int]:

@@ -26,8 +26,6 @@ Phone = Literal["none", "javascript", "settings"]
 FLOW = "flows/smoke.flow"
 STARTERS = Path(__file__).with_name("starters")
 
-_SCAFFOLD = "main"
-"""The CLI names the C file after the project, and CMakeLists.txt lists it by that name."""
 _IGNORED = b"build/\nnode_modules/\n.lock-waf*\n"
 _SECTION = re.compile(r"^[ \t]*(?://|#)(\[|\])(\w*)\n", re.MULTILINE)
 
@@ -105,14 +103,16 @@ def _refuse_what_cannot_be(root: Path, alloy: bool, phone: Phone) -> None:
 def _scaffold(folder: Path, alloy: bool, javascript: bool) -> Project:
     work.progress("Asking the pebble CLI for its build files")
     flags = ["--alloy"] if alloy else ["--javascript"] if javascript else []
-    finished = process.run_pebble(["new-project", *flags, _SCAFFOLD], seconds=40, cwd=folder)
+    # The CLI's CMakeLists.txt lists the C file by the project's name, and Alloy's is mdbl.c.
+    name = "mdbl" if alloy else "main"
+    finished = process.run_pebble(["new-project", *flags, name], seconds=40, cwd=folder)
     if finished.exit_code:
         raise LockedError(
             "The pebble CLI could not make a project.",
             finished.output.strip()[-400:] or f"It ended with status {finished.exit_code}.",
             f"The CLI or the SDK may be old or damaged. {sdk.INSTALL_CLI}",
         )
-    return find_project(folder / _SCAFFOLD)
+    return find_project(folder / name)
 
 
 def _screen_types(targets: Sequence[Platform]) -> str:

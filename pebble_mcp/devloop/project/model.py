@@ -28,7 +28,7 @@ class Summary:
     path: Path
     name: str
     kind: str
-    """face, app or library, after `alloy-` if it is one."""
+    """face, app, library or plugin, after `alloy-` if it is one."""
     uuid: str | None
     version: str
     platforms: list[str]
@@ -81,18 +81,36 @@ class Project:
 
     @property
     def platforms(self) -> list[Platform]:
-        """The targets; all of them if the manifest names none."""
+        """The targets; all of them if the manifest names none. A plugin has none."""
+        if self.plugin:
+            return []
         named = self._texts("targetPlatforms")
         return [item for name, item in PLATFORMS.items() if name in named or not named]
 
     @property
     def project_type(self) -> str:
-        """`native` for C, `moddable` for Alloy, `package` for a library, or an older kind."""
+        """`native` for C, `moddable` for Alloy, `package` for a library, `plugin`, or `rocky`."""
         return self._text("projectType") or "native"
 
     @property
     def library(self) -> bool:
         return self.project_type == "package"
+
+    @property
+    def plugin(self) -> bool:
+        """Whether it runs on the phone alone. An app may carry a plugin too."""
+        return self.project_type == "plugin"
+
+    @property
+    def named_files(self) -> dict[Keys, str]:
+        """The files that go into the bundle because a setting names them, by that setting."""
+        plugin, page = self.get("plugin"), self.get("configPage")
+        found: dict[Keys, str] = {}
+        if isinstance(plugin, dict):
+            found[*self.place("plugin"), "script"] = str(plugin.get("script", "plugin.js"))
+        if isinstance(page, str) and not page.startswith(("http://", "https://")):
+            found[self.place("configPage")] = page
+        return found
 
     @property
     def watchface(self) -> bool:
@@ -123,6 +141,7 @@ class Project:
     @property
     def summary(self) -> Summary:
         kind = "library" if self.library else "face" if self.watchface else "app"
+        kind = "plugin" if self.plugin else kind
         return Summary(
             self.root,
             self.name,
