@@ -1,22 +1,24 @@
-"""A function's parameters as a flat JSON schema, and the check of arguments against them.
+"""A function's parameters, as a flat JSON schema and as the names that a call may give.
 
-Not pydantic: its models cost start-up time, and its schemas and messages cost the agent tokens.
+pydantic checks the values, in `validation`. It does not write the schemas: they would cost start-up
+time and the agent's tokens.
 """
 
 import inspect
-import json
-import math
-import re
 import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
 
 from pebble_mcp import platforms
 from pebble_mcp.errors import InputError, choose_from, quoted
 from pebble_mcp.platforms import Platform
 from pebble_mcp.tools.context import current
+
+if TYPE_CHECKING:
+    from pebble_mcp.tools.validation import Validator
 
 REQUIRED: Any = inspect.Parameter.empty
 
@@ -28,14 +30,13 @@ _JSON_TYPES: dict[object, str] = {
     dict: "object",
 }
 # What different tools call the same thing, so that a refusal can name the one that was meant.
-_KIN = (
+_SYNONYMS = (
     ("platform", "hardware", "platforms"),
     ("limit", "max_results"),
     ("target", "project_dir", "path", "source", "svg_text", "flow_text", "file"),
     ("flow_text", "steps"),
     ("out_path", "out_dir", "dest_dir"),
 )
-_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 # Compared by identity, since Python 3.11 hashes what stands in a union and aliases are a dict.
@@ -94,75 +95,13 @@ class Parameter:
         return schema
 
     def convert(self, value: object) -> object:
-        if self.item:
-            return [self.item.convert(item) for item in self._as_list(value)]
-        if self.kind is bool:
-            return self._expect(_WORDS.get(str(value).strip().lower()), value, "true or false")
-        if self.kind in (int, float):
-            return self._number(value)
-        if self.kind is dict:
-            table = _from_json(value)
-            return self._expect(table if isinstance(table, dict) else None, value, "an object")
-        return self._word(self._as_text(value))
+        return self._validator.validate(value)
 
-    def _as_list(self, value: object) -> list[object]:
-        items = _from_json(value)
-        if isinstance(items, list):
-            return items
-        if not isinstance(value, str):
-            return [value]
-        # Commas inside brackets belong to an item, as in rgb(0,0,85).
-        return [item.strip() for item in re.split(r",(?![^(]*\))", value) if item.strip()]
+    @cached_property
+    def _validator(self) -> "Validator":
+        from pebble_mcp.tools.validation import Validator
 
-    def _as_text(self, value: object) -> str:
-        # Some hosts parse a string argument that looks like JSON before they send it.
-        if self.arg.parse and isinstance(value, dict | list):
-            return json.dumps(value)
-        usable = isinstance(value, str | int | float) and not isinstance(value, bool)
-        text: str = self._expect(str(value) if usable else None, value, "text")
-        return text.encode(errors="replace").decode()
-
-    def _word(self, text: str) -> object:
-        if self.arg.parse:
-            return self.arg.parse(text)
-        if not self.arg.choices:
-            return text
-        spellings = {choice: choice for choice in self.arg.choices} | dict(self.arg.aliases or {})
-        for spelling, choice in spellings.items():
-            if _folded(spelling) == _folded(text):
-                return choice
-        raise InputError(
-            f"{self.name} cannot be {quoted(text)}.",
-            "It takes one of a fixed set of values.",
-            choose_from(text, self.arg.choices),
-        )
-
-    def _number(self, value: object) -> float:
-        low, high = self.arg.minimum, self.arg.maximum
-        wanted = "a whole number" if self.kind is int else "a number"
-        wanted += f" from {low:g}" if low is not None else ""
-        wanted += f" up to {high:g}" if high is not None else ""
-        try:
-            number = float(str(value))
-        except ValueError:
-            number = math.nan
-        sound = (
-            math.isfinite(number)
-            and (self.kind is float or number.is_integer())
-            and (low is None or number >= low)
-            and (high is None or number <= high)
-        )
-        self._expect(number if sound else None, value, wanted)
-        return int(number) if self.kind is int else number
-
-    def _expect(self, converted: Any, given: object, wanted: str) -> Any:
-        if converted is None:
-            raise InputError(
-                f"{self.name} cannot be {quoted(given)}.",
-                f"It must be {wanted}.",
-                f"Call again with {self.name} corrected.",
-            )
-        return converted
+        return Validator(self)
 
 
 def parameters_of(function: Callable[..., object]) -> list[Parameter]:
@@ -192,11 +131,11 @@ def check(tool: str, parameters: list[Parameter], given: Mapping[str, object]) -
 def refuse_unknown(tool: str, names: list[str], given: Mapping[str, object]) -> None:
     for name in given:
         if name not in names:
-            kin = (it for group in _KIN if name in group for it in group if it in names)
+            synonyms = (it for group in _SYNONYMS if name in group for it in group if it in names)
             raise InputError(
                 f"{tool} has no argument {quoted(name)}.",
                 "Unknown arguments are refused, so that a slip is not silently ignored.",
-                choose_from(next(kin, name), names),
+                choose_from(next(synonyms, name), names),
             )
 
 
@@ -218,14 +157,3 @@ def _merged(*args: Arg | None) -> Arg:
     """Later ones win, field by field."""
     given = (item for arg in args if arg for item in vars(arg).items())
     return Arg(**{key: value for key, value in given if value not in (None, "", ())})
-
-
-def _folded(word: str) -> str:
-    return re.sub(r"[\s_-]+", "", word).casefold()
-
-
-def _from_json(value: object) -> object:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return None
