@@ -67,12 +67,12 @@ def _queued(path: Path, wait: _Wait) -> Iterator[None]:
 
 
 @contextmanager
-def _file_lock(path: Path, wait: _Wait, patience: float = math.inf) -> Iterator[None]:
-    """After `patience` seconds, go on without the lock."""
+def _file_lock(path: Path, wait: _Wait, timeout: float = math.inf) -> Iterator[None]:
+    """After `timeout` seconds, go on without the lock."""
     import filelock
 
     lock = filelock.FileLock(path)
-    end = time.monotonic() + patience
+    end = time.monotonic() + timeout
 
     def may_go_on() -> bool:
         try:

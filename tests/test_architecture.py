@@ -1,6 +1,11 @@
 import ast
+import importlib.metadata
+import re
 import subprocess
 import sys
+import tomllib
+from contextlib import suppress
+from functools import cache
 
 import pytest
 
@@ -8,8 +13,8 @@ from tests.places import REPO
 
 PACKAGE = REPO / "pebble_mcp"
 LAYERS = [
-    {"errors", "work", "files", "locks", "workspace", "__version__"},
-    {"settings", "platforms", "bundle"},
+    {"errors", "work", "jobs", "files", "locks", "workspace", "__version__"},
+    {"settings", "platforms", "bundle", "outcomes"},
     {"store", "design"},
     {"devloop"},
     {"flow"},
@@ -21,11 +26,18 @@ LAYERS = [
     {"server", "http", "http_gate", "cli", "commands", "__main__"},
     {"compat"},
 ]
+# What our hooks import where they run: in the CLI and the simulated phone.
+IN_THE_SDKS_PYTHON = {"pebble_tool", "pypkjs", "gevent", "STPyV8"}
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
 
 
+@cache
 def imports_of(path):
+    return list(_imports(path))
+
+
+def _imports(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
@@ -59,3 +71,31 @@ def test_start_up_imports_only_what_listing_needs(module, unwanted):
     script = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert unwanted.isdisjoint(loaded)
+
+
+def modules_of(requirements):
+    """The top-level names that these distributions install. One that is absent has its own."""
+    for line in requirements:
+        name = re.match(r"[\w.-]+", line)[0]
+        yield name.replace("-", "_")
+        with suppress(importlib.metadata.PackageNotFoundError):
+            record = importlib.metadata.distribution(name).read_text("RECORD")
+            yield from re.findall(r"^\w+", record, re.MULTILINE)
+
+
+@pytest.mark.parametrize("folder", ["pebble_mcp", "tests"])
+def test_every_imported_package_is_declared(folder):
+    """One that only comes along with another can go with that one's next release."""
+    pyproject = tomllib.loads((REPO / "pyproject.toml").read_text(encoding="utf-8"))
+    project = pyproject["project"]
+    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    groups += pyproject["dependency-groups"].values() if folder == "tests" else []
+    allowed = {"pebble_mcp", folder, *sys.stdlib_module_names, *IN_THE_SDKS_PYTHON}
+    allowed.update(*map(modules_of, groups))
+    undeclared = {
+        (top, path.name)
+        for path in (REPO / folder).rglob("*.py")
+        for top, *_ in imports_of(path)
+        if top not in allowed
+    }
+    assert undeclared == set()

@@ -2,14 +2,13 @@
 
 import math
 import re
-import threading
 from collections.abc import Mapping
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, Self
 
 from pebble_mcp import work
 from pebble_mcp.errors import LockedError, NetworkError
+from pebble_mcp.jobs import Job
 from pebble_mcp.store.text import clean
 from pebble_mcp.store.transport import Http, NoAnswerError, Response
 
@@ -51,22 +50,11 @@ class Service:
         """One request. `options` are those of `Http.send`."""
         work.checkpoint()
         sent = {**(headers or {}), **self._headers}
-        outcome: Future[Response] = Future()
-
-        def exchange() -> None:
-            try:
-                outcome.set_result(
-                    self._http.send(method, self.origin + path, headers=sent, **options)
-                )
-            except Exception as error:
-                outcome.set_exception(error)
-
         # An upload can block for minutes, and a blocked socket does not hear of cancellation.
-        threading.Thread(target=exchange, daemon=True).start()
-        while not wait([outcome], work.POLL_SECONDS).done:
-            work.checkpoint()
+        job = Job[Response]("request")
+        job.start(lambda: self._http.send(method, self.origin + path, headers=sent, **options))
         try:
-            return outcome.result()
+            return job.wait()
         except NoAnswerError as error:
             # The detail of a garbled reply quotes it, and it may be an echo of the request.
             if error.maybe_received:

@@ -29,6 +29,8 @@ MOVED: dict[str, str | tuple[str, ...]] = {
     "devloop.turn": "devloop.session.session",
     "devloop.watch_state": "devloop.watch.state",
     "devloop.outcomes": "outcomes",
+    "ring.errands": "ring.background",
+    "tools.jobs": ("compat.jobs", "jobs"),
 }
 """Paths are relative to `pebble_mcp`. A row is one of:
 

@@ -88,7 +88,7 @@ def _search(words: str, question: Question, store: "Store") -> tuple[list["Row"]
     from pebble_mcp.store.pages import View
 
     kind = question.kind.lower()
-    # An errand can wait for the whole catalogue, and a part of it could give a wrong answer.
+    # A job can wait for the whole catalogue, and a part of it could give a wrong answer.
     view = View(kind=_KINDS.get(kind.removeprefix("watch").strip()), seconds=_CATALOGUE_SECONDS)
     if (page := store.search(words, view)).partial and not _named(words, page.results):
         raise NetworkError("Only a part of the store was read.", "It is slow.", "Ask again.")

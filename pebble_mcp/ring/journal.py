@@ -58,7 +58,7 @@ class Journal:
         self.zone: tzinfo | None = ZoneInfo(settings.timezone) if settings.timezone else None
         """None is the machine's own."""
         # SQLite's own waiting is by sleeping, in which a writer among many can starve.
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def add(
         self,
@@ -67,16 +67,22 @@ class Journal:
         *,
         due: float | None = None,
         outcome: str | None = None,
+        background: bool = False,
         errand: bool = False,
     ) -> int:
-        """The new entry's id, once it is on the disk."""
+        """The new entry's id, once it is on the disk.
+
+        `background` says that a job of this process will give its outcome. `errand` is the released
+        name for that.
+        """
         if len(text) > MAX_CHARACTERS:
             raise LimitError(
                 "That is too long for the journal.",
                 f"An entry holds {MAX_CHARACTERS:,} characters.",
                 "Say it in parts.",
             )
-        values = (time.time(), kind, _storable(text), due, outcome, os.getpid() if errand else None)
+        worker = os.getpid() if background or errand else None
+        values = (time.time(), kind, _storable(text), due, outcome, worker)
         with self._open(create=True) as database:
             added = database.execute(
                 "INSERT INTO entries (at, kind, text, due, outcome, worker) VALUES (?,?,?,?,?,?)",
@@ -145,7 +151,7 @@ class Journal:
     def open_reminders(self, words: Sequence[str], limit: int) -> list[Entry]:
         return self._matching(words, "due IS NOT NULL AND NOT done", limit, 0)
 
-    def errands(self, limit: int) -> list[Entry]:
+    def jobs(self, limit: int) -> list[Entry]:
         return self._select("entries WHERE worker IS NOT NULL ORDER BY id DESC LIMIT ?", limit)
 
     def row(self, entry: Entry) -> dict[str, object]:
@@ -188,15 +194,15 @@ class Journal:
     def _open(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
         """A connection for one use: a kept one would go on writing to a file that was removed."""
         deadline = time.monotonic() + BUSY_SECONDS
-        if not self._turn.acquire(timeout=BUSY_SECONDS):
+        if not self._lock.acquire(timeout=BUSY_SECONDS):
             raise self._error("It is busy", _ADVICE[sqlite3.SQLITE_BUSY])
         try:
             if create:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
             # Reading makes no file: a journal that is not there is an empty one.
             place = self.path if create or self.path.exists() else None
-            patience = max(0, deadline - time.monotonic())
-            database = sqlite3.connect(place or ":memory:", timeout=patience)
+            remaining = max(0, deadline - time.monotonic())
+            database = sqlite3.connect(place or ":memory:", timeout=remaining)
             with closing(database), database:
                 # A commit is the removal of the rollback file, which only EXTRA syncs.
                 database.execute("PRAGMA synchronous = EXTRA")
@@ -211,7 +217,7 @@ class Journal:
             usual = "Check the disk's space and the folder's permissions, or set data_dir."
             raise self._error(str(error).capitalize(), _ADVICE.get(code, usual)) from error
         finally:
-            self._turn.release()
+            self._lock.release()
 
     def _error(self, why: str, advice: str) -> JournalError:
         return JournalError(f"Could not use the journal, {self.path}.", f"{why}.", advice)

@@ -1,4 +1,4 @@
-"""Answers from what is on this machine: notes, reminders, errands, the last build and flow."""
+"""Answers from what is on this machine: notes, reminders, jobs, the last build and flow."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pebble_mcp import outcomes
 from pebble_mcp.ring import speech, times
-from pebble_mcp.ring.errands import MAX_AT_ONCE, Errands
+from pebble_mcp.ring.background import MAX_AT_ONCE, JournaledJobs
 from pebble_mcp.ring.journal import Entry, Journal
 from pebble_mcp.store.text import clean
 
@@ -42,9 +42,9 @@ _LAST_WORK = (
 class Reports:
     """Each method gives None if the question is not one for it."""
 
-    def __init__(self, journal: Journal, errands: Errands, cache_dir: Path) -> None:
+    def __init__(self, journal: Journal, jobs: JournaledJobs, cache_dir: Path) -> None:
         self._journal = journal
-        self._errands = errands
+        self._jobs = jobs
         self._cache_dir = cache_dir
 
     def state(self, text: str) -> str | None:
@@ -52,7 +52,7 @@ class Reports:
         if found := speech.match(text, *_DUE):
             return self._due((found["period"] or "").lower())
         if speech.match(text, *_PROGRESS):
-            return self._last_errand() or self._last_outcome("build", "flow")
+            return self._last_job() or self._last_outcome("build", "flow")
         if found := speech.match(text, *_LAST_WORK):
             if found["kind"].lower() == "build":
                 return self._last_outcome("build")
@@ -114,10 +114,10 @@ class Reports:
         named = (f"{clean(times.subject(it.text), 60)} {self._when(it.due or 0)}" for it in entries)
         return "; ".join(named)
 
-    def _last_errand(self, entries: list[Entry] | None = None) -> str | None:
+    def _last_job(self, entries: list[Entry] | None = None) -> str | None:
         """One that still runs comes before any that has ended."""
-        entries = self._journal.errands(MAX_AT_ONCE) if entries is None else entries
-        states = [(entry, self._errands.state_of(entry)) for entry in entries]
+        entries = self._journal.jobs(MAX_AT_ONCE) if entries is None else entries
+        states = [(entry, self._jobs.state_of(entry)) for entry in entries]
         for entry, state in states:
             if state is None:
                 return f"I am still working on {speech.quote(entry.text)}."
@@ -126,11 +126,9 @@ class Reports:
     def _last_flow(self) -> str:
         """One asked for by voice may be running, or have failed before it began."""
         last = outcomes.last(self._cache_dir, "flow")
-        asked = [entry for entry in self._journal.errands(MAX_AT_ONCE) if entry.kind == "command"]
-        fresh = [
-            it for it in asked if not last or it.at > last.at or not self._errands.state_of(it)
-        ]
-        return self._last_errand(fresh) or self._last_outcome("flow")
+        asked = [entry for entry in self._journal.jobs(MAX_AT_ONCE) if entry.kind == "command"]
+        fresh = [it for it in asked if not last or it.at > last.at or not self._jobs.state_of(it)]
+        return self._last_job(fresh) or self._last_outcome("flow")
 
     def _last_outcome(self, *kinds: outcomes.Kind) -> str:
         known = [(last, kind) for kind in kinds if (last := outcomes.last(self._cache_dir, kind))]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from pebble_mcp.errors import InputError, closest
 from pebble_mcp.ring import appstore, speech, times
-from pebble_mcp.ring.errands import Errands, Outcome
+from pebble_mcp.ring.background import JournaledJobs, Outcome
 from pebble_mcp.ring.journal import Journal
 from pebble_mcp.ring.reports import Reports
 from pebble_mcp.settings import Settings
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pebble_mcp.store.client import Store
 
 # The phone gives up at about 10 s, and the network takes its share.
-PATIENCE_SECONDS = 5.0
+TIMEOUT_SECONDS = 5.0
 
 _RUN = r"(?:re-?)?(?:run|start|test|play|execute)(?: the| my)?(?: flow| test)? (?P<name>.+)"
 _FORBIDDEN = (
@@ -48,23 +48,25 @@ class Reach:
 class Voice:
     def __init__(self, settings: Settings) -> None:
         self.journal = Journal(settings)
-        self.patience = min(PATIENCE_SECONDS, settings.call_seconds)
+        self.timeout = min(TIMEOUT_SECONDS, settings.call_seconds)
         self._settings = settings
-        self._errands = Errands(self.journal)
-        self._reports = Reports(self.journal, self._errands, settings.cache_dir)
+        self._jobs = JournaledJobs(self.journal)
+        self._reports = Reports(self.journal, self._jobs, settings.cache_dir)
 
-    def wait_for_errands(self) -> None:
+    def wait_for_jobs(self) -> None:
         """For a process that ends with its answer, and would take unfinished work with it."""
-        self.patience = math.inf
+        self.timeout = math.inf
+
+    wait_for_errands = wait_for_jobs  # Its released name.
 
     def close(self) -> None:
-        self._errands.close()
+        self._jobs.cancel_all()
 
     def capture(self, text: str) -> Outcome:
         return Outcome(f"Saved as note {self.journal.add(_heard(text))}.")
 
     def ask(self, text: str, reach: Reach, *, save: bool = True) -> Outcome:
-        until = time.monotonic() + self.patience
+        until = time.monotonic() + self.timeout
         text = _heard(text)
         if answer := self._reports.state(text) or self._reports.note(text):
             return Outcome(answer)
@@ -79,19 +81,19 @@ class Voice:
         return Outcome(f"{nothing} The question is in the journal.")
 
     def schedule(self, text: str) -> Outcome:
-        until, now = time.monotonic() + self.patience, time.time()
+        until, now = time.monotonic() + self.timeout, time.time()
         try:
             when = times.understand(_heard(text), now, self.journal.zone)
         except times.UnclearTime as error:
             return self._only_saved(text, f"No reminder was set. {error.why}")
         pins = self._settings.ring_pins
-        entry_id = self.journal.add(text.strip(), "reminder", due=when.at, errand=pins)
+        entry_id = self.journal.add(text.strip(), "reminder", due=when.at, background=pins)
         zone = datetime.fromtimestamp(when.at, UTC).astimezone(self.journal.zone).tzname()
         due = times.spoken(when.at, now, self.journal.zone).removeprefix("on ")
         saved = f"Saved {speech.quote(when.what or 'Reminder')} for {due} {zone}"
         if not pins:
             return Outcome(f"{saved}. It is only in the journal: no alert will come.")
-        pushed = self._errands.run(entry_id, lambda: self._pin(entry_id, when), until)
+        pushed = self._jobs.run(entry_id, lambda: self._pin(entry_id, when), until)
         if pushed is None:
             return Outcome(f"{saved}. Its pin is still being sent: ask me “how did it go” later.")
         if not pushed.succeeded:
@@ -99,7 +101,7 @@ class Voice:
         return Outcome(f"{saved}. {pushed.text}")
 
     def do(self, text: str, reach: Reach) -> Outcome:
-        until = time.monotonic() + self.patience
+        until = time.monotonic() + self.timeout
         text = _heard(text)
         if speech.match(text, r"(?:remind me|set a reminder)\b.*"):
             return self.schedule(text)
@@ -130,8 +132,8 @@ class Voice:
     def _ask_store(
         self, text: str, question: appstore.Question, reach: Reach, until: float, save: bool
     ) -> Outcome:
-        entry_id = self.journal.add(text, "question", errand=True) if save else None
-        outcome = self._errands.run(
+        entry_id = self.journal.add(text, "question", background=True) if save else None
+        outcome = self._jobs.run(
             entry_id, lambda: Outcome(appstore.answer(question, reach.store())), until
         )
         if outcome is None:
@@ -168,8 +170,8 @@ class Voice:
     def _flow_named(self, heard: str, *, exactly: bool) -> str | None:
         names = {speech.folded(name): name for name, _ in self._settings.ring_flows}
         bare = speech.match(heard, r"(.+?)(?: (?:flow|test)s?)*(?: again| now)?")
-        for sound in map(speech.folded, (heard, bare[1] if bare else heard)):
-            if found := names.get(sound if exactly else closest(sound, names, 0.8) or ""):
+        for spoken in map(speech.folded, (heard, bare[1] if bare else heard)):
+            if found := names.get(spoken if exactly else closest(spoken, names, 0.8) or ""):
                 return found
         return None
 
@@ -181,7 +183,7 @@ class Voice:
             why = clean(result.failures[0].as_error().what, 160)
             return Outcome(f"The flow {name} failed. {why}", succeeded=False)
 
-        outcome = self._errands.run(self.journal.add(text, "command", errand=True), run, until)
+        outcome = self._jobs.run(self.journal.add(text, "command", background=True), run, until)
         if outcome is None:
             return Outcome(f"The flow {name} is running. {_GOES_ON}")
         if outcome.succeeded:

@@ -11,7 +11,7 @@ from pebble_mcp.tools.context import Call
 from pebble_mcp.tools.reply import Reply, Result, compact, plain, redacted
 
 if TYPE_CHECKING:
-    from pebble_mcp.ring.errands import Outcome
+    from pebble_mcp.ring.background import Outcome
 
 ANSWER_SECONDS = 7.5
 

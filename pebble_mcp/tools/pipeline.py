@@ -24,13 +24,13 @@ from pebble_mcp.errors import (
     quoted,
 )
 from pebble_mcp.files import MB, stamp
+from pebble_mcp.jobs import Job, Jobs
 from pebble_mcp.settings import VARIABLES, Settings
 from pebble_mcp.tools import arguments, envelope, reply
 from pebble_mcp.tools.context import CALL, Call, Scope, Services
-from pebble_mcp.tools.jobs import Job, Jobs
 from pebble_mcp.tools.registry import JOB_PARAMETERS, TOOLS, Tool
 from pebble_mcp.tools.reply import Reply, Result
-from pebble_mcp.work import POLL_SECONDS, Cancelled, Work
+from pebble_mcp.work import Cancelled, Work
 from pebble_mcp.workspace import Workspace, prune
 
 _PRUNE_EVERY_SECONDS = 300
@@ -92,7 +92,7 @@ class Pipeline:
             arguments.refuse_unknown(name, [item.name for item in tool.all_parameters], given)
             resume = arguments.check(name, JOB_PARAMETERS if tool.resumable else [], given)
             if resume.get("job"):
-                job = self._jobs.find(str(resume["job"]), name, call.scope)
+                job: Job[Result] = self._jobs.find(str(resume["job"]), name, call.scope)
                 job.work.on_progress = caller.on_progress
                 if resume.get("cancel") and not job.done.is_set():
                     job.cancel()
@@ -118,24 +118,22 @@ class Pipeline:
         self.revisions.update(result.updates)
         return result
 
-    def _wait(self, tool: Tool, job: Job, call: Call, caller: Work) -> Result:
+    def _wait(self, tool: Tool, job: Job[Result], call: Call, caller: Work) -> Result:
         seconds = envelope.ANSWER_SECONDS if call.scope.ring else call.settings.call_seconds
         # A job would not outlive a one-shot process.
         deadline = math.inf if self._one_shot else time.monotonic() + seconds
         try:
-            while not job.done.wait(POLL_SECONDS):
-                if caller.cancelled.is_set():
-                    job.cancel()
-                    return _result(Reply(failure=_cancelled(tool)), call)
-                if time.monotonic() > deadline:
-                    return _result(self._overdue(tool, job, seconds), call)
+            result = caller.run(lambda: job.wait(deadline))
+        except Cancelled:
+            job.cancel()
+            return _result(Reply(failure=_cancelled(tool)), call)
         finally:
             job.work.on_progress = None
-        return job.result or _result(Reply(failure=_cancelled(tool)), call)
+        return result or _result(self._overdue(tool, job, call.scope, seconds), call)
 
-    def _overdue(self, tool: Tool, job: Job, seconds: float) -> Reply:
+    def _overdue(self, tool: Tool, job: Job[Result], scope: Scope, seconds: float) -> Reply:
         doing = job.work.latest.message if job.work.latest else None
-        if job.scope.ring:
+        if scope.ring:
             # There is no time to wait for it to stop, and it may yet save the words.
             raise DeadlineError("The server is too slow.", "Its disk may be busy.", "Try again.")
         if not tool.resumable:

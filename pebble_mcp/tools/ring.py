@@ -52,7 +52,7 @@ def _voice() -> "Voice":
 
     voice = service(Voice)
     if current().one_shot:
-        voice.wait_for_errands()
+        voice.wait_for_jobs()
     return voice
 
 

@@ -236,7 +236,7 @@ def test_a_misheard_name_still_finds_its_flow(flows, say):
 
 
 def test_work_that_a_dead_server_left_is_not_said_to_be_running(say, journal):
-    journal.add("run smoke", "command", errand=True)
+    journal.add("run smoke", "command", background=True)
     assert say("ask", "how did it go").text.endswith("cut off when the server stopped.")
 
 
