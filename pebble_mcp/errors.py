@@ -19,6 +19,11 @@ class PebbleError(Exception):
         self.next = next
         self.details = details
 
+    @property
+    def summary(self) -> dict[str, str]:
+        """The keys that every failure has in a result."""
+        return {"error": self.what, "code": self.code, "why": self.why, "next": self.next}
+
     def __str__(self) -> str:
         return f"{self.what} {self.why} {self.next}"
 

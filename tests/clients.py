@@ -47,8 +47,9 @@ class Caller:
         """A failure that explains itself, which a fault in the server does not."""
         answer = self.call(tool, **arguments)
         assert answer.is_error, answer.raw
-        assert all(answer[key] for key in ("error", "why", "next")), answer.raw
+        assert all(answer[key] for key in ("error", "code", "why", "next")), answer.raw
         assert "fault of its own" not in answer["error"], answer.raw
+        assert answer["code"] != "internal_error", answer.raw
         return answer
 
 

@@ -154,7 +154,12 @@ def test_long_work_becomes_a_job_that_only_its_own_tool_and_scope_can_wait_for(
     assert "no job" in tools.pipeline.call("pebble_build", {"job": job}, Scope(confined=True)).text
     (project / ".hold").unlink()
     done = tools.finish("pebble_build", job=job)
-    assert done["success"] and tools.ok("pebble_build", job=job, cancel=True) == done
+    late = tools.ok("pebble_build", job=job, cancel=True, clean=True)
+    assert late.pop("notes") == [
+        "clean was not used: a job keeps the arguments that it started with.",
+        "cancel was not used: the job had ended.",
+    ]
+    assert done["success"] and late == done
 
 
 def test_a_job_can_be_cancelled(tools, fake_sdk, machine, monkeypatch):
@@ -164,13 +169,14 @@ def test_a_job_can_be_cancelled(tools, fake_sdk, machine, monkeypatch):
     assert "needs job" in tools.fails("pebble_build", cancel=True)["error"]
     assert tools.ok("pebble_build", job=job, cancel=True)["status"] == "cancelled"
     wait_for(lambda: not build.is_running())
-    wait_for(lambda: "cancelled" in tools.call("pebble_build", job=job).get("error", ""))
+    wait_for(lambda: tools.call("pebble_build", job=job).get("code") == "cancelled")
 
 
 def test_a_call_that_cannot_be_resumed_ends_at_its_deadline(tools, monkeypatch):
     monkeypatch.setenv("PEBBLE_MCP_CALL_SECONDS", "0.2")
     with FakeStore("core", [App("Tide")], latency=600).use(monkeypatch) as store:
-        assert "did not finish" in tools.fails("store_app", app_id=store.apps[0].id)["error"]
+        failed = tools.fails("store_app", app_id=store.apps[0].id)
+    assert "did not finish" in failed["error"] and failed["code"] == "timeout"
 
 
 def test_a_call_that_waits_for_the_network_can_be_cancelled(tools, patient, monkeypatch):

@@ -60,6 +60,7 @@ class Draft:
         self.portal = portal
         self.problems: list[Problem] = []
         self.warnings: list[str] = []
+        self.not_sent: list[str] = []
         self.files: dict[str, str] = {}
         """The SHA-256 of each file that goes into the submission, by path."""
         self.screenshot_paths: dict[Platform, list[Path]] = {}
@@ -247,6 +248,7 @@ class Draft:
 
     def _leave_out(self, names: Sequence[str], reason: str) -> None:
         if given := [name for name in names if getattr(self.request, name)]:
+            self.not_sent += given
             self.warnings.append(f"Not sent: {', '.join(given)}, which {reason}.")
 
     def _artwork(self) -> Mapping[str, File]:

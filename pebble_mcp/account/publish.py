@@ -47,6 +47,8 @@ class Planned:
     next: str = (
         "Nothing was sent. Show the user this; if they agree, call with confirm=true and plan."
     )
+    not_sent: tuple[str, ...] = field(default=(), repr=False)
+    """The fields of the request that the store would not get."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,10 @@ class Publisher:
         )
         Plans(self.settings.cache_dir).save(plan)
         shown = preview.describe(draft, submission)
-        return Planned(shown, draft.warnings or None, plan.id, timestamp(plan.expires), path, sheet)
+        expires, not_sent = timestamp(plan.expires), tuple(draft.not_sent)
+        return Planned(
+            shown, draft.warnings or None, plan.id, expires, path, sheet, not_sent=not_sent
+        )
 
     def publish(self, plan_id: str | None, repeated: Request | None = None) -> Published:
         """Send what the plan's preview showed. Whatever `repeated` gives must be as it was then."""

@@ -14,6 +14,8 @@ from pebble_mcp.store.transport import Http, NoAnswerError, Response
 
 SECONDS = 20.0
 
+_CODES = {401: "unauthorized", 403: "unauthorized", 404: "not_found", 429: "rate_limited"}
+
 
 class Service:
     """`header` carries the credential; with None, the caller puts it in the body.
@@ -79,6 +81,7 @@ class Service:
             f"HTTP {response.status} from {self.name}" + (f': "{said}"' if said else "."),
             (advice or {}).get(response.status) or self._advice(response),
             status=response.status,
+            code=_CODES.get(response.status, NetworkError.code),
         )
 
     def quote(self, said: object, limit: int = 300) -> str:

@@ -98,6 +98,8 @@ class Response:
             f"{_host(self.url)} answered with HTTP {self.status}.",
             f"{(self.message or reason).rstrip('.')}.",
             advice,
+            # No credential was sent, so a 401 or 403 is not the caller's to fix.
+            code="rate_limited" if self.status == 429 else NetworkError.code,
         )
 
 
@@ -197,6 +199,7 @@ class Http:
                 f"{_host(url)} asked for a pause.",
                 "It is limiting requests (Retry-After), so none was sent.",
                 f"Try again in {math.ceil(remaining)} s.",
+                code="rate_limited",
             )
         work.sleep(remaining)
 

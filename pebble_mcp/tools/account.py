@@ -7,7 +7,7 @@ from pebble_mcp.capabilities import Tier
 from pebble_mcp.errors import InputError
 from pebble_mcp.tools import watching
 from pebble_mcp.tools.arguments import Arg
-from pebble_mcp.tools.context import current, service
+from pebble_mcp.tools.context import current, service, unused
 from pebble_mcp.tools.registry import Effect, tool
 from pebble_mcp.tools.reply import Reply
 
@@ -92,6 +92,9 @@ def pebble_publish(
             "Add confirm=true if the user has agreed, or leave out plan for a new preview.",
         )
     planned = publisher.preview(request)
+    if planned.preview.kind != "release":
+        unused("replace_screenshots", "a new app has none in the store")
+    unused(" ".join(planned.not_sent), "see warnings")
     return Reply(planned, [planned.sheet] if planned.sheet else [])
 
 
@@ -122,6 +125,8 @@ def timeline_pin(
     is_file = pin and not pin.lstrip("\ufeff \t\r\n").startswith(("{", "[", "`"))
     source = call.workspace.resolve(pin) if pin and is_file else pin
     change = timeline.prepare(call.settings, action, source, pin_id, topics or ())
+    if action == "delete" and pin_id:
+        unused("pin", "a delete needs only pin_id")
     if not confirm:
         return Reply({"preview": change, "note": timeline.REACH, "next": _CONFIRM})
     return Reply(timeline.apply(call.settings, change))

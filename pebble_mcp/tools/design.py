@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pebble_mcp.capabilities import Tier
 from pebble_mcp.platforms import DEFAULT, Platform
 from pebble_mcp.tools.arguments import Arg
-from pebble_mcp.tools.context import current
+from pebble_mcp.tools.context import current, unused
 from pebble_mcp.tools.registry import Effect, tool
 from pebble_mcp.tools.reply import Reply
 
@@ -95,7 +95,12 @@ def image_prep(
 
     behind = palette.parse(background) if background else None
     options = prepare.Options(fit, dither, corrected, max_colors, behind, frame)
-    return _prepared(source, targets.find(target or DEFAULT.name, platform), out_path, options)
+    found = targets.find(target or DEFAULT.name, platform)
+    if found.kind == "store":
+        unused("platform dither corrected max_colors", "store images keep their full colour")
+    elif found.platform != platform:
+        unused("platform", f"the target is {found.name}'s screen; for {platform}'s, set target")
+    return _prepared(source, found, out_path, options)
 
 
 @tool(Tier.DESIGN, Effect.READS, compact=True)
@@ -125,10 +130,15 @@ def font_plan(
 
     workspace = current().workspace
     size = sizes.parse_size(box, plan.MAX_BOX_SIDE) if box else None
+    file = workspace.resolve(font) if font and re.search(r"[./\\]", font) else None
+    if font:
+        unused("style", "font names the font")
+    if font and not file:
+        unused("size_hint", "a system font has one size")
     result = plan.plan(
         role_or_text,
         fitting.Space(platform, size, overflow, align),
-        font=workspace.resolve(font) if font and re.search(r"[./\\]", font) else font,
+        font=file or font,
         size_hint=size_hint,
         style=style,
         preview_path=workspace.new_output("font", ".png"),
@@ -145,4 +155,8 @@ def _prepared(text: str, target: "Target", out_path: Path | None, options: "Opti
     stem = original.stem if isinstance(original, Path) else target.name
     path, name = workspace.destination(out_path, stem, ".png")
     result = prepare.prepare(original, target, path, options, name)
+    if target.kind != "store" and not target.platform.color:
+        unused("corrected", f"{target.platform} is black and white")
+    if result.vector:
+        unused("frame", "an SVG has no frames")
     return Reply(result, [result.preview])

@@ -86,23 +86,19 @@ class Pipeline:
         """Run a tool. `caller` hears of progress, and cancelling it stops the work."""
         caller = caller or Work()
         locked = self.locked()
-        call = self.context(scope)
+        passed = frozenset(key for key, value in given.items() if value not in (None, ""))
+        call = replace(self.context(scope), given=passed)
         try:
             tool = _admit(name, call.scope, locked)
             arguments.refuse_unknown(name, [item.name for item in tool.all_parameters], given)
             resume = arguments.check(name, JOB_PARAMETERS if tool.resumable else [], given)
-            if resume.get("job"):
-                job: Job[Result] = self._jobs.find(str(resume["job"]), name, call.scope)
-                job.work.on_progress = caller.on_progress
-                if resume.get("cancel") and not job.done.is_set():
-                    job.cancel()
-                    return _result(Reply({"job": job.id, "status": "cancelled"}), call)
-            elif resume.get("cancel"):
+            if job_id := resume.get("job"):
+                return self._resume(tool, str(job_id), bool(resume.get("cancel")), call, caller)
+            if resume.get("cancel"):
                 raise InputError("cancel needs job.", "It stops a job.", "Pass that job's id too.")
-            else:
-                job = Job(name, call.scope)
-                job.work.on_progress = caller.on_progress
-                self._jobs.start(job, lambda: self._work(tool, given, call))
+            job = Job[Result](name, call.scope)
+            job.work.on_progress = caller.on_progress
+            self._jobs.start(job, lambda: self._work(tool, given, call))
             return self._wait(tool, job, call, caller)
         except PebbleError as error:
             return _failed(error, given, call)
@@ -112,6 +108,19 @@ class Pipeline:
     def close(self) -> None:
         self._jobs.cancel_all()
         self.services.close()
+
+    def _resume(self, tool: Tool, job_id: str, cancel: bool, call: Call, caller: Work) -> Result:
+        job: Job[Result] = self._jobs.find(job_id, tool.name, call.scope)
+        job.work.on_progress = caller.on_progress
+        others = sorted(call.given - {"job", "cancel"})
+        unused = dict.fromkeys(others, "a job keeps the arguments that it started with")
+        if cancel and not job.done.is_set():
+            job.cancel()
+            result = _result(Reply({"job": job.id, "status": "cancelled"}), call)
+        else:
+            unused |= {"cancel": "the job had ended"} if cancel else {}
+            result = self._wait(tool, job, call, caller)
+        return reply.with_notes(result, _notes(unused))
 
     def _work(self, tool: Tool, given: Mapping[str, object], call: Call) -> Result:
         result = _run(tool, given, call)
@@ -179,7 +188,8 @@ def _admit(name: str, scope: Scope, locked: Mapping[Tier, Gate]) -> Tool:
 
 
 def _run(tool: Tool, given: Mapping[str, object], call: Call) -> Result:
-    call = replace(call, given=frozenset(name for name in given if given[name] not in (None, "")))
+    # Its own notes, which a reply that only says "running" must not carry.
+    call = replace(call, unused={})
     CALL.set(call)
     try:
         return _result(tool.function(**arguments.check(tool.name, tool.parameters, given)), call)
@@ -219,5 +229,8 @@ def _failed(error: PebbleError, given: Mapping[str, object], call: Call) -> Resu
 def _result(answer: Reply, call: Call) -> Result:
     if call.scope.ring:
         return envelope.build(answer, call.settings.secrets)
-    notes = [f"{name} was not used: {why}." for name, why in call.unused.items()]
-    return reply.build(answer, call.workspace, call.settings.secrets, notes)
+    return reply.build(answer, call.workspace, call.settings.secrets, _notes(call.unused))
+
+
+def _notes(unused: Mapping[str, str]) -> list[str]:
+    return [f"{name} was not used: {why}." for name, why in unused.items()]

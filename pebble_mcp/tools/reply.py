@@ -56,9 +56,10 @@ def build(
 ) -> Result:
     body = plain(reply.data) or {}
     if error := reply.failure:
-        told = {"error": error.what, "code": error.code, "why": error.why, "next": error.next}
         rest = body | plain(error.details)
-        body = plain(told) | {key: rest[key] for key in rest if key not in ("code", "next")}
+        body = plain(error.summary) | {
+            key: rest[key] for key in rest if key not in ("code", "next")
+        }
     if notes:
         body["notes"] = [*notes, *body.get("notes", [])]
     text = compact(redacted(body, secrets))
@@ -66,6 +67,14 @@ def build(
         text = _cut(text, reply.budget, workspace)
     images = [_png(picture) for picture in reply.pictures]
     return Result(text, images, error is not None, reply.updates)
+
+
+def with_notes(result: Result, notes: Sequence[str]) -> Result:
+    if not notes:
+        return result
+    body = json.loads(result.text)
+    body["notes"] = [*notes, *body.get("notes", [])]
+    return dataclasses.replace(result, text=compact(body))
 
 
 def plain(value: object) -> Any:

@@ -58,4 +58,4 @@ def _described(path: Path) -> dict[str, object]:
         project = find_project(path)
         return vars(project.summary) | {"built": is_built(project, current().settings.cache_dir)}
     except PebbleError as error:
-        return {"path": path, "error": error.what, "why": error.why, "next": error.next}
+        return {"path": path, **error.summary}

@@ -7,7 +7,7 @@ from pebble_mcp.capabilities import Tier
 from pebble_mcp.files import read_bytes
 from pebble_mcp.platforms import DEFAULT, Platform
 from pebble_mcp.tools.arguments import Arg
-from pebble_mcp.tools.context import current
+from pebble_mcp.tools.context import current, unused
 from pebble_mcp.tools.registry import Effect, tool
 from pebble_mcp.tools.reply import Reply
 
@@ -50,6 +50,8 @@ def pdc_convert(
     else:
         pdc = convert.image(read_bytes(source, limits.MAX_BYTES), options)
         stem = source.stem
+    if markup is not None or not source.is_dir():
+        unused("frame_ms loop", "only a folder of frames makes an animation")
     out_path, stem = workspace.destination(out_path, stem, ".pdc")
     result = asset.save(pdc, out_path, workspace.new_output(stem, ".png"), stem, platform)
     return Reply(result, [result.preview])

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from pebble_mcp import settings
+from pebble_mcp import files, settings
 from pebble_mcp.ring.journal import Journal
 from tests import probe
 from tests.clients import run_command
@@ -55,3 +55,21 @@ def test_the_flow_passes_against_its_baselines(fake_emulator, tools, machine):
     run = tools.ok("flow_run", flow_text="home.flow")
     assert run["passed"] and run["safety_rules"] == ["Never hold select."]
     assert [shot["text"][0] for shot in run["shots"]] == ["Count 0", "Count 11"]
+
+
+MARKED = [
+    f"\ufeff{codec}" for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+]
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8", "cp1252", "utf-16-le", "utf-16-be", *MARKED])
+def test_text_opens_in_every_encoding_that_the_release_read(machine, saved_as):
+    """Short files, and those with control codes, are where detectors of encodings go wrong."""
+    codec = saved_as.lstrip("\ufeff")
+    mark = saved_as.removesuffix(codec)
+    for text in ("", "{}", "tap\n", "21°", "expect log \x1b[0m", "# “café” – 5 €\ntap\n"):
+        for end in ("", "\x1a"):
+            (machine / "saved").write_bytes(
+                f"{mark}{text}{end}".replace("\n", "\r\n").encode(codec)
+            )
+            assert files.read_text(machine / "saved") == text

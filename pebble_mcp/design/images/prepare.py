@@ -54,6 +54,7 @@ class Prepared:
     resource: manifest.Entry | None = None
     use: str | None = None
     next: str | None = None
+    vector: bool = field(default=False, repr=False)
 
 
 def prepare(
@@ -111,6 +112,7 @@ def prepare(
         resource=manifest.entry("bitmap", resource, path, menuIcon=icon or None),
         use=None if icon else _use(resource, bitmap),
         next=manifest.how_to_add(path),
+        vector=picture.vector,
     )
 
 
@@ -185,6 +187,7 @@ def _for_store(
         file_bytes=len(png),
         warnings=warnings,
         preview=_over_chequer(image),
+        vector=picture.vector,
     )
 
 
