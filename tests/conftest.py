@@ -25,6 +25,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Containers often turn the bytecode cache off. Each of the suite's many processes would then
+# compile all that it imports, which takes most of the suite's time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
 NOBODY_LISTENS = "http://127.0.0.1:9"
 
 
