@@ -12,10 +12,9 @@ from pebble_mcp.devloop.watch.apps import Package
 from pebble_mcp.errors import FlowError, InputError
 from pebble_mcp.flow import parser, runner
 from pebble_mcp.flow.export import export_for_store
-from pebble_mcp.flow.parser import Flow, Step
+from pebble_mcp.flow.parser import Flow, Statement
 from pebble_mcp.flow.session import Setup
-from pebble_mcp.flow.steps.basics import Launch
-from pebble_mcp.flow.table import STEPS
+from pebble_mcp.flow.steps.basics import App, Pbw
 from pebble_mcp.settings import Settings
 from pebble_mcp.store.text import shorten
 from pebble_mcp.workspace import Workspace
@@ -37,7 +36,7 @@ def shoot(
     """Run the flow on each of the bundle's platforms, or on those of them that the flow names."""
     flow = parser.read(file)
     flow.require_valid()
-    if not any(step.kind.name in _SHOOTING_STEPS for step in flow.steps):
+    if not any(it.step.keyword in _SHOOTING_STEPS for it in flow.steps):
         raise InputError(
             f"{file.name} takes no screenshot.",
             "It has no `shot` step.",
@@ -72,19 +71,19 @@ def _launching(flow: Flow, package: Package, setup: Setup) -> Flow:
 
     Building the flow's own target could picture other code than what is uploaded.
     """
-    for step in flow.steps:
-        if isinstance(step.action, Launch):
-            if _uuid_of(step.action.target, setup) != package.bundle.uuid:
+    for it in flow.steps:
+        if isinstance(it.step, App):
+            if _uuid_of(str(it.step.target), setup) != package.bundle.uuid:
                 raise InputError(
-                    f"Line {step.line} of the flow {flow.name} starts another app.",
+                    f"Line {it.line} of the flow {flow.name} starts another app.",
                     f"Its screenshots would not show {package.pbw.name}.",
                     "Remove that line; the bundle that is being published is then started.",
                 )
-            setup.packages[step.action.target] = package
+            setup.packages[str(it.step.target)] = package
     if setup.packages:
         return flow
     setup.packages[str(package.pbw)] = package
-    start = Step(1, f"pbw {package.pbw.name}", STEPS["pbw"], Launch(str(package.pbw), keep=False))
+    start = Statement(1, f"pbw {package.pbw.name}", Pbw(package.pbw))
     return replace(flow, steps=[start, *flow.steps])
 
 

@@ -30,13 +30,17 @@ def path_of(setup: Setup, platform: Platform, name: str) -> Path:
     return setup.workspace.resolve(relative, folder)
 
 
-def expect(session: Session, name: str, allowed: float, seconds: float) -> str | None:
+def expect(session: Session, name: str, allowed: float, seconds: float) -> None:
     """Wait for the screen to match, with `allowed` pixels to spare; or store it, if asked."""
-    camera, platform = session.device.camera, session.device.platform
+    platform = session.device.platform
     path = path_of(session.setup, platform, name)
     if session.setup.update_baselines:
-        camera.settle(camera.glance())
-        return _update(path, session.take_shot(name).screen.frame, allowed)
+        session.do(lambda device: device.camera.settle(device.camera.glance()))
+        frame = session.take_shot(name).screen.frame
+        session.check()
+        session.require_app()
+        session.note(_update(path, frame, allowed))
+        return
     if not path.exists():
         actual = {"actual": session.take_shot(name).screen.path}
         why = f"{path} does not exist, and baselines are written only on request."
@@ -44,12 +48,14 @@ def expect(session: Session, name: str, allowed: float, seconds: float) -> str |
             f"{name} has no baseline.", why, f"If the screen is right, {_UPDATE}", actual
         )
     expected = load(path, platform)
-    frame, held = session.until(
-        seconds, camera.shot, lambda seen: _count(_differing(seen, expected)) <= allowed
+    frame, held = session.until_shown(
+        seconds,
+        lambda: session.device.camera.shot(),
+        lambda seen: _count(_differing(seen, expected)) <= allowed,
     )
     shot = session.take_shot(name, frame).screen.path
     if held:
-        return None
+        return
     differing = _differing(frame, expected)
     left, top, right, bottom = differing.getbbox() or (0, 0, 0, 0)
     diff = sheet.difference(expected, frame, differing, shot.with_stem(f"{shot.stem}-diff"))

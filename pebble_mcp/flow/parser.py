@@ -9,8 +9,8 @@ from pathlib import Path
 import pebble_mcp.flow.steps  # noqa: F401 - fills the table
 from pebble_mcp.errors import InputError, LimitError, closest, quoted
 from pebble_mcp.files import MB, plain_lines, read_text
-from pebble_mcp.flow.steps.basics import OnPlatforms
-from pebble_mcp.flow.table import STEPS, Action, Kind
+from pebble_mcp.flow import table
+from pebble_mcp.flow.table import STEPS
 from pebble_mcp.flow.words import StepError, Words
 from pebble_mcp.platforms import Platform
 from pebble_mcp.workspace import Workspace
@@ -33,11 +33,12 @@ _SYNONYMS = {"sleep": "wait", "click": "press", "screenshot": "shot", "install":
 
 
 @dataclass(frozen=True)
-class Step:
+class Statement:
+    """A step, and where and how it was written."""
+
     line: int
     source: str
-    kind: Kind
-    action: Action
+    step: table.Step
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Mistake:
 @dataclass
 class Flow:
     file: Path | None = None
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Statement] = field(default_factory=list)
     platforms: list[Platform] = field(default_factory=list)
     safety_rules: list[str] = field(default_factory=list)
     errors: list[Mistake] = field(default_factory=list)
@@ -106,8 +107,8 @@ def parse(text: str, file: Path | None = None) -> Flow:
             if not (words := Words(line)):
                 continue
             kind = _kind(words)
-            action = kind.read(words)
-            words.finish()
+            step = kind.parse(words)
+            step.add_to(flow, Statement(number, words.source, step))
         except InputError as error:
             plain = isinstance(error, StepError)
             message = error.what if plain else f"{error.what} {error.why}"
@@ -115,11 +116,6 @@ def parse(text: str, file: Path | None = None) -> Flow:
             flow.errors.append(Mistake(number, message, error.next or usage))
             if len(flow.errors) == MAX_ERRORS:
                 break
-            continue
-        if isinstance(action, OnPlatforms):
-            flow.platforms = list(dict.fromkeys([*flow.platforms, *action.platforms]))
-        else:
-            flow.steps.append(Step(number, words.source, kind, action))
     if not flow.steps and not flow.errors:
         flow.errors.append(Mistake(1, "The flow has no steps.", "Start with `app DIR`."))
     return flow
@@ -129,12 +125,11 @@ def _has_step_name(text: str) -> bool:
     return text.split()[0].lower() in {name.split()[0] for name in (*STEPS, *_SPELLINGS)}
 
 
-def _kind(words: Words) -> Kind:
+def _kind(words: Words) -> type[table.Step]:
     for count in (3, 2, 1):
         spelt = " ".join(words.peek(count))
         if len(words.peek(count)) == count and (kind := STEPS.get(_SPELLINGS.get(spelt, spelt))):
-            for _ in range(count):
-                words.word(spelt)
+            del words[:count]
             return kind
     first = words.peek(1)[0]
     spelt = " ".join(words.peek(2)) if closest(first, ["expect"]) else first

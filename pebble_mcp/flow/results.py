@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pebble_mcp.devloop.session.incidents import Incidents
-from pebble_mcp.devloop.session.screen import Screen
+from pebble_mcp.devloop.session.observation import Events, Observation, Screen
 from pebble_mcp.devloop.watch.logs import LogLine
 from pebble_mcp.errors import FlowError, PebbleError
 from pebble_mcp.platforms import Platform
@@ -13,7 +13,11 @@ from pebble_mcp.platforms import Platform
 @dataclass(frozen=True)
 class Shot:
     name: str
-    screen: Screen
+    observation: Observation
+
+    @property
+    def screen(self) -> Screen:
+        return self.observation.screen
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,19 @@ class PlatformRun:
     recordings: list[Path] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    logs: list[LogLine] = field(default_factory=list)
-    incidents: Incidents = field(default_factory=Incidents)
+    events: Events = field(default_factory=Events)
     recovery: list[str] = field(default_factory=list)
     could_run: bool = True
     """False when the fault lay with the machine and not with the app or the flow."""
     seconds: float = 0.0
+
+    @property
+    def logs(self) -> list[LogLine]:
+        return self.events.logs
+
+    @property
+    def incidents(self) -> Incidents:
+        return self.events.incidents
 
 
 @dataclass(frozen=True)

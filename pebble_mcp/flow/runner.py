@@ -3,25 +3,20 @@
 import os
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from pebble_mcp import outcomes, work
 from pebble_mcp import platforms as known
-from pebble_mcp.devloop.session import incidents
-from pebble_mcp.devloop.session.pool import Emulators
-from pebble_mcp.devloop.session.real_phone import Phone
-from pebble_mcp.devloop.session.session import Turn
-from pebble_mcp.devloop.watch import apps, state
-from pebble_mcp.devloop.watch.device import Device
+from pebble_mcp.devloop.session.backend import Backend
+from pebble_mcp.devloop.session.pool import Emulators, Target
+from pebble_mcp.devloop.watch import apps
 from pebble_mcp.errors import FlowError, InputError, LockedError, PebbleError
 from pebble_mcp.flow import sheet
 from pebble_mcp.flow.baselines import Mismatch
-from pebble_mcp.flow.parser import Flow, Step
+from pebble_mcp.flow.parser import Flow
 from pebble_mcp.flow.results import Failure, FlowRun, PlatformRun
 from pebble_mcp.flow.session import Session, Setup
-from pebble_mcp.flow.steps.basics import Launch
-from pebble_mcp.flow.table import Role
+from pebble_mcp.flow.steps.checks import ExpectChange, ExpectLog
 from pebble_mcp.platforms import Platform
 
 
@@ -38,12 +33,12 @@ def run_flow(
         could_run = not isinstance(failure.error, LockedError)
         runs = [PlatformRun(None, failures=[failure], could_run=could_run)]
     else:
-        chosen = list(dict.fromkeys(platforms or flow.platforms))
-        targets: list[Platform | Phone] = [*chosen] or [_default_target(emulators, setup)]
+        chosen = dict.fromkeys(platforms or flow.platforms)
+        targets: list[Target] = [*chosen] or [default_target(emulators, setup)]
 
-        def run_on(target: Platform | Phone) -> PlatformRun:
+        def run_on(target: Target) -> PlatformRun:
             folder = out_dir / str(target) if len(targets) > 1 else out_dir
-            return _run_isolated(flow, emulators, setup, target, folder)
+            return _run_isolated(flow, emulators.backend(target), setup, folder)
 
         runs = work.in_parallel(run_on, targets, workers=max(2, os.cpu_count() or 1))
     run = FlowRun(
@@ -55,64 +50,46 @@ def run_flow(
 
 
 def prepare(flow: Flow, setup: Setup) -> Failure | None:
-    """Build or download every app first, so that no emulator waits for it."""
-    for step in flow.steps:
-        if isinstance(step.action, Launch) and (target := step.action.target) not in setup.packages:
-            try:
-                source = apps.locate(target, setup.workspace, setup.base_for(target))
-                setup.packages[target] = apps.obtain(source, setup.settings)
-            except PebbleError as error:
-                return Failure(step.line, step.source, None, error)
+    """Build, download and read everything first, so that no emulator waits for it."""
+    for statement in flow.steps:
+        try:
+            statement.step.prepare(setup)
+        except PebbleError as error:
+            return Failure(statement.line, statement.source, None, error)
     return None
 
 
-def run_steps(flow: Flow, turn: Turn, setup: Setup, out_dir: Path) -> PlatformRun:
+def run_steps(flow: Flow, session: Session) -> PlatformRun:
     """Run on the watch as it is, until a step fails."""
-    device = turn.do(lambda device: device)
-    result = PlatformRun(device.platform, recovery=turn.recovery)
-    session = Session(setup, device, out_dir, result)
-    watches_change = any(step.kind.name == "expect change" for step in flow.steps)
+    result = session.result
+    result.platform = platform = session.do(lambda device: device.platform, repeatable=True)
+    if any(isinstance(it.step, ExpectChange) for it in flow.steps):
+        session.tracks_change = True
+        session.before = session.do(lambda device: device.camera.glance(), repeatable=True)
     try:
-        for index, step in enumerate(flow.steps):
-            work.progress(f"{result.platform}: {step.source[:80]}", index, len(flow.steps))
-            # Only at the start can an install be tried again with nothing lost to the restart.
-            repeatable = index == 0 and isinstance(step.action, Launch)
-            note_screen = watches_change and (index == 0 or step.kind.role is Role.ACTS)
+        for index, it in enumerate(flow.steps, 1):
+            work.progress(f"{platform}: {it.source[:80]}", index - 1, len(flow.steps))
             try:
-                turn.do(partial(_run_step, session, step, note_screen), repeatable=repeatable)
+                session.run(it.step)
+                # An app that only does a job and exits is checked by its logs.
+                if index == len(flow.steps) and not isinstance(it.step, ExpectLog):
+                    session.require_app()
             except Mismatch as error:
-                failure = Failure(step.line, step.source, result.platform, error, error.pictures)
-                result.failures.append(failure)
+                result.failures.append(Failure(it.line, it.source, platform, error, error.pictures))
             except PebbleError as error:
-                pictures = _screen_after_failure(session, turn)
-                result.failures.append(
-                    Failure(step.line, step.source, result.platform, error, pictures)
-                )
+                pictures = _screen_after_failure(session)
+                result.failures.append(Failure(it.line, it.source, platform, error, pictures))
                 break
+            finally:
+                result.notes += [f"Line {it.line} on {platform}: {note}" for note in session.notes]
+                session.notes.clear()
     finally:
         session.stop_recording()
-    result.logs = turn.logs.take_new()
-    result.incidents = incidents.find(result.logs, session.device)
+    result.events = session.events()
     return result
 
 
-def _run_step(session: Session, step: Step, note_screen: bool, device: Device) -> None:
-    session.device = device
-    if note_screen:
-        session.before = device.camera.glance()
-    if note := step.action(session):
-        session.result.notes.append(f"Line {step.line} on {device.platform}: {note}")
-    session.check_incidents()
-
-
-def _screen_after_failure(session: Session, turn: Turn) -> dict[str, Path]:
-    with suppress(PebbleError):
-        if turn.connected:
-            return {"screen": session.device.camera.shot().save(session.out_dir / "failure.png")}
-    return {}
-
-
-def _default_target(emulators: Emulators, setup: Setup) -> Platform | Phone:
+def default_target(emulators: Emulators, setup: Setup) -> Target:
     """Emery if the app is built for it. A flow with no app is for the watch in use."""
     for package in setup.packages.values():
         built_for = package.bundle.platforms
@@ -120,33 +97,25 @@ def _default_target(emulators: Emulators, setup: Setup) -> Platform | Phone:
     return emulators.choose(None)
 
 
-def _run_isolated(
-    flow: Flow, emulators: Emulators, setup: Setup, target: Platform | Phone, out_dir: Path
-) -> PlatformRun:
-    began, platform = time.monotonic(), target if isinstance(target, Platform) else None
+def _screen_after_failure(session: Session) -> dict[str, Path]:
+    with suppress(PebbleError):
+        if device := session.backend.device:
+            return {"screen": device.camera.shot().save(session.out_dir / "failure.png")}
+    return {}
+
+
+def _run_isolated(flow: Flow, backend: Backend, setup: Setup, out_dir: Path) -> PlatformRun:
+    began = time.monotonic()
     try:
         for package in setup.packages.values():
-            if platform:
-                apps.check_fit(package, platform)
-        with emulators.turn(target, start=True) as turn:
-            turn.do(_restore, repeatable=True)
-            # What happened before the flow is not the flow's.
-            turn.logs.take_new()
-            try:
-                result = run_steps(flow, turn, setup, out_dir)
-            finally:
-                with work.shielded(), suppress(PebbleError):
-                    if turn.connected:
-                        turn.do(_restore, repeatable=True)
+            if backend.platform:
+                apps.check_fit(package, backend.platform)
+        with Session(backend, setup, out_dir, start=True) as session, session.isolated():
+            result = run_steps(flow, session)
     except PebbleError as error:
         first = flow.steps[0]
-        failure = Failure(first.line, first.source, platform, error)
+        failure = Failure(first.line, first.source, backend.platform, error)
         could_run = isinstance(error, InputError | FlowError)
-        result = PlatformRun(platform, failures=[failure], could_run=could_run)
+        result = PlatformRun(backend.platform, failures=[failure], could_run=could_run)
     result.seconds = time.monotonic() - began
     return result
-
-
-def _restore(device: Device) -> None:
-    if device.emulator:
-        state.restore(device)

@@ -42,7 +42,7 @@ pressed in this app; it is shown to whoever validates or runs the flow, and is n
 
 def table() -> str:
     bar = r"\|"
-    rows = (f"| `{kind.usage.replace('|', bar)}` | {kind.meaning} |" for kind in STEPS.values())
+    rows = (f"| `{kind.usage.replace('|', bar)}` | {kind.meaning()} |" for kind in STEPS.values())
     return "\n".join(["| Step | Meaning |", "|---|---|", *rows])
 
 

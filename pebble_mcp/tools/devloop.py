@@ -1,7 +1,7 @@
 """Tier 3: installing, and driving the emulator."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pebble_mcp import platforms
 from pebble_mcp.capabilities import Tier
@@ -9,12 +9,9 @@ from pebble_mcp.errors import InputError, WatchError
 from pebble_mcp.platforms import Platform
 from pebble_mcp.tools import watching
 from pebble_mcp.tools.arguments import Arg
-from pebble_mcp.tools.context import current
+from pebble_mcp.tools.context import current, unused
 from pebble_mcp.tools.registry import Effect, tool
 from pebble_mcp.tools.reply import LONG_TEXT_BYTES, TEXT_BYTES, Reply, plain
-
-if TYPE_CHECKING:
-    from pebble_mcp.devloop.watch.device import Device
 
 InUse = Annotated[Platform | None, Arg("Default: the watch used last")]
 
@@ -41,44 +38,39 @@ def pebble_install(
     if phone and reset == "platform":
         raise InputError("A real watch is never wiped.", "reset is for emulators.", "Leave it out.")
     package = apps.obtain(apps.locate(target, call.workspace), call.settings)
-    if not phone:
+    if phone:
+        unused("platform", "the real watch has its own")
+        if reset == "app":
+            unused("reset", "nothing on a real watch is erased")
+    else:
         apps.check_fit(package, platform)
-
-    def run(device: "Device") -> Reply:
-        apps.install(device, package, erase=reset == "app")
-        screen, news = watching.capture(device), watching.news(device, turn)
-        running = device.watch.running
+    with watching.session(watch, start=True) as session:
+        if reset == "platform":
+            session.stop(wipe=True)
+        session.install(package, erase=reset == "app")
+        seen, failure = watching.look(session), None
+        if (crash := seen.events.incidents.crash) or seen.events.app_exited:
+            failure = WatchError(
+                f"{package.bundle.name} launched, but {'crashed' if crash else 'exited'}.",
+                "See crash." if crash else "An app ends when it has no window pushed.",
+                "Fix the source, then install again.",
+            )
         about = {
-            "running": running,
+            "running": session.device.watch.running,
             "name": package.bundle.name,
             "rebuilt": package.rebuilt or None,
-            "note": None if device.settled else _STILL_MOVING,
+            "note": None if session.device.settled else _STILL_MOVING,
         }
-        failure = None
-        if running != package.bundle.uuid or "crash" in news:
-            failure = WatchError(
-                f"{package.bundle.name} launched, but {'crashed' if 'crash' in news else 'left'}.",
-                "See crash." if "crash" in news else "An app ends when it has no window pushed.",
-                "Mend the source, then install again.",
-            )
-        return watching.screen_reply(screen, about | news, failure)
-
-    with watching.emulators().turn(watch, start=True) as turn:
-        if reset == "platform":
-            turn.stop(wipe=True)
-        return turn.do(run, repeatable=True)
+        return watching.observation_reply(session, seen, about, session.interrupted or failure)
 
 
 @tool(Tier.DEVLOOP, Effect.WRITES, resumable=True)
 def emu_start(platform: Platform = platforms.DEFAULT) -> Reply:
     """Boot a platform's emulator, or adopt a running one. pebble_install does this by itself."""
-
-    def run(device: "Device") -> Reply:
-        about = {"started": turn.booted, "sdk_version": device.sdk.version if device.sdk else None}
-        return watching.screen_reply(watching.capture(device), about | watching.news(device, turn))
-
-    with watching.emulators().turn(platform, start=True) as turn:
-        return turn.do(run, repeatable=True)
+    with watching.session(platform, start=True) as session:
+        seen, sdk = watching.look(session), session.device.sdk
+        about = {"started": session.booted, "sdk_version": sdk.version if sdk else None}
+        return watching.observation_reply(session, seen, about)
 
 
 @tool(Tier.DEVLOOP, Effect.DESTROYS)
@@ -99,19 +91,14 @@ def emu_screenshot(
 ) -> Reply:
     """See the screen now, with its exact text and any layout faults. pebble_install and emu_input
     already return it."""
-
-    def run(device: "Device") -> Reply:
-        screen = watching.capture(device, name, corrected, detail)
-        more = {"source": device.camera.source, **watching.news(device, turn)}
-        reply = watching.screen_reply(screen, more, corrected=corrected)
+    with watching.session(platform) as session:
+        seen = watching.look(session, name, corrected, detail)
+        source = {"source": session.device.camera.source}
+        reply = watching.observation_reply(session, seen, source, corrected=corrected)
         return replace(reply, budget=LONG_TEXT_BYTES if detail else TEXT_BYTES)
 
-    pool = watching.emulators()
-    with pool.turn(pool.choose(platform)) as turn:
-        return turn.do(run, repeatable=True)
 
-
-@tool(Tier.DEVLOOP, Effect.WRITES, compact=True, resumable=True)
+@tool(Tier.DEVLOOP, Effect.DESTROYS, compact=True, resumable=True)
 def emu_input(
     action: Literal["press", "longpress", "tap"] | None = None,
     button: Literal["back", "up", "select", "down"] | None = None,
@@ -121,35 +108,84 @@ def emu_input(
 ) -> Reply:
     """Press a button, or run steps such as `time 10:09` or `message KEY=1`, and get the settled
     screen, its text, new logs and the flow lines that repeat it. tap is a wrist flick. With no
-    input it only looks. A press can make an app send live data."""
-    from pebble_mcp.flow import interactive
+    input it only looks. A press can make an app send live data, and the step `app` erases that
+    app's data."""
+    from pebble_mcp.devloop.emulator.framebuffer import core
+    from pebble_mcp.devloop.watch import buttons
 
-    if not (action or button or steps):
-        return emu_screenshot(platform=platform)
+    line = input_line(action, button, duration_ms, steps)
+    if not line:
+        unused(
+            "duration_ms", "it is for a button" + (", and steps give their own" if steps else "")
+        )
+        return _run_steps(steps, platform) if steps else emu_screenshot(platform=platform)
+    with watching.session(platform) as session:
+        session.tracks_change = True
+        if action == "tap" or not button:
+            unused("button duration_ms", "tap is a flick of the wrist")
+            session.send(buttons.tap)
+        elif action == "longpress" or duration_ms:
+            session.send(buttons.hold, button, (duration_ms or 1000) / 1000)
+        else:
+            session.press(button)
+        # A press that crashes the app was still made as asked; the result tells of the crash.
+        seen = watching.look(session)
+        session.note(None if session.device.settled else _STILL_MOVING)
+        more = {"changed": core(seen.screen.frame) != session.before, "flow": [line]}
+        return watching.observation_reply(session, seen, more, session.interrupted)
+
+
+def input_line(action: str | None, button: str | None, ms: int | None, steps: str) -> str | None:
+    """The flow's line that repeats a single input."""
+    if steps and (action or button):
+        raise InputError(
+            "steps cannot be combined with action or button.",
+            "Their order would be a guess.",
+            "Put the press in steps, as `press down`.",
+        )
+    if action == "tap":
+        return "tap"
+    if action and not button:
+        raise InputError(
+            f"{action} needs a button.",
+            "The buttons are back, up, select and down.",
+            'Add one, such as button="select".',
+        )
+    held = action == "longpress" or ms
+    return button and (f"longpress {button} {ms or 1000}" if held else f"press {button}")
+
+
+def _run_steps(steps: str, platform: Platform | None) -> Reply:
+    from pebble_mcp.devloop.emulator.framebuffer import core
+    from pebble_mcp.flow import parser, runner
+    from pebble_mcp.flow.session import Session, Setup
+
     call, pool = current(), watching.emulators()
-    flow = interactive.flow_of(action, button, duration_ms, steps, call.workspace)
-    setup = interactive.prepared(flow, call.settings, call.workspace)
-    target = pool.choose(platform or next(iter(flow.platforms), None))
-    with pool.turn(target, start=bool(setup.packages)) as turn:
-        run, changed = interactive.play(flow, turn, setup)
-        device = turn.do(lambda device: device, repeatable=True)
-        screen = turn.do(watching.capture, repeatable=True)
-    # One press that crashes the app was still made as asked; the result tells of the crash.
-    failures = run.failures if steps or run.incidents.fault is None else []
-    more = {
-        "changed": changed,
-        "flow": [step.source for step in flow.steps],
-        "notes": run.notes + [_STILL_MOVING] * (not device.settled) or None,
-        "shots": [watching.shot_row(shot) for shot in run.shots] or None,
-        "recordings": run.recordings or None,
-        "failures": [watching.failure_row(failure) for failure in failures] or None,
-        "safety_rules": flow.safety_rules or None,
-        **plain(run.incidents),
-        **watching.log_tail(run.logs),
-        "cursor": turn.logs.reported,
-        "recovery": turn.recovery or None,
-    }
-    return watching.screen_reply(screen, more, failures[0].as_error() if failures else None)
+    flow = parser.load(steps, call.workspace)
+    flow.require_valid()
+    if len(flow.platforms) > 1:
+        raise InputError(
+            "emu_input drives one watch.", "These steps name several platforms.", "Use flow_run."
+        )
+    setup = Setup(call.settings, call.workspace, flow.file)
+    if failure := runner.prepare(flow, setup):
+        raise failure.as_error()
+    backend = pool.backend(pool.choose(platform or next(iter(flow.platforms), None)))
+    folder = call.workspace.new_output("input")
+    with Session(backend, setup, folder, start=bool(setup.packages)) as session:
+        before = session.do(lambda device: device.camera.glance(), repeatable=True)
+        run, seen = runner.run_steps(flow, session), watching.look(session)
+        more = {
+            "changed": core(seen.screen.frame) != before,
+            "flow": [statement.source for statement in flow.steps],
+            "notes": run.notes + ([] if session.device.settled else [_STILL_MOVING]) or None,
+            "shots": [watching.shot_row(shot) for shot in run.shots] or None,
+            "recordings": run.recordings or None,
+            "failures": [watching.failure_row(it) for it in run.failures] or None,
+            "safety_rules": flow.safety_rules or None,
+        }
+        error = run.failures[0].as_error() if run.failures else None
+        return watching.observation_reply(session, seen, more, error)
 
 
 @tool(Tier.DEVLOOP, Effect.READS)
@@ -166,14 +202,13 @@ def emu_logs(
     more. A crash comes with its file and line; heap use and leaks come when an app exits."""
     from pebble_mcp.devloop.session import log_reader
 
-    pool = watching.emulators()
-    with pool.turn(pool.choose(platform)) as turn:
-        device = turn.do(lambda device: device, repeatable=True)
-    # Listening takes no turn, so that another call can cause the line that this one waits for.
+    with watching.session(platform) as session:
+        device = session.do(lambda device: device, repeatable=True)
+    # Listening holds no lock, so that another call can cause the line that this one waits for.
     seconds = (10 if until_pattern else 1) if seconds is None else seconds
     page = plain(log_reader.read(device, seconds, until_pattern, max_bytes, cursor))
     more = {
-        "recovery": turn.recovery or None,
+        "recovery": session.recovery or None,
         "rest": "Pass cursor to page on, from 0." if page["truncated"] else None,
     }
     found = page.pop("incidents")

@@ -9,7 +9,7 @@ from pebble_mcp.tools import watching
 from pebble_mcp.tools.arguments import Arg
 from pebble_mcp.tools.context import current
 from pebble_mcp.tools.registry import Effect, tool
-from pebble_mcp.tools.reply import TEXT_BYTES, Reply, plain
+from pebble_mcp.tools.reply import TEXT_BYTES, Reply
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -73,8 +73,8 @@ def flow_run(
         "notes": [note for part in run.runs for note in part.notes] or None,
         "recovery": [note for part in run.runs for note in part.recovery] or None,
         "safety_rules": flow.safety_rules or None,
-        **plain((failed or run.runs[0]).incidents),
-        **(watching.log_tail(failed.logs) if failed else {}),
+        **watching.event_keys((failed or run.runs[0]).events),
+        **({} if failed else {"logs": None, "logs_omitted": None, "cursor": None}),
     }
     if run.shots:
         pool.latest = run.shots[-1].screen

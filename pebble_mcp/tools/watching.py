@@ -1,6 +1,7 @@
 """What the dev loop's and the flows' tools share: the emulators, and the parts of their replies."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pebble_mcp.errors import PebbleError
@@ -8,10 +9,9 @@ from pebble_mcp.tools.context import current, service
 from pebble_mcp.tools.reply import Reply, plain
 
 if TYPE_CHECKING:
-    from pebble_mcp.devloop.session.pool import Emulators
-    from pebble_mcp.devloop.session.screen import Screen
-    from pebble_mcp.devloop.session.session import Turn
-    from pebble_mcp.devloop.watch.device import Device
+    from pebble_mcp.devloop.session.observation import Events, Observation, Screen
+    from pebble_mcp.devloop.session.pool import Emulators, Target
+    from pebble_mcp.devloop.session.session import WatchSession
     from pebble_mcp.devloop.watch.logs import LogLine
     from pebble_mcp.flow.results import Failure, Shot
 
@@ -27,15 +27,21 @@ def emulators() -> "Emulators":
     return pool
 
 
-def capture(
-    device: "Device", name: str = "", corrected: bool = False, detail: bool = False
-) -> "Screen":
-    from pebble_mcp.devloop.session import screen
+def session(target: "Target | None", *, start: bool = False) -> "WatchSession":
+    """On this watch, or else on the one that was used last."""
+    pool, read_only = emulators(), current().scope.read_only
+    return pool.session(target or pool.choose(None), start=start, read_only=read_only)
 
-    call = current()
-    path = call.workspace.new_output(name.removesuffix(".png") or device.platform.name, ".png")
-    cache_dir = call.settings.cache_dir
-    return screen.capture(device, path, cache_dir, corrected=corrected, detail=detail)
+
+def picture_path(name: str) -> Path:
+    return current().workspace.new_output(name.removesuffix(".png"), ".png")
+
+
+def look(
+    session: "WatchSession", name: str = "", corrected: bool = False, detail: bool = False
+) -> "Observation":
+    platform = session.do(lambda device: device.platform, repeatable=True)
+    return session.look(picture_path(name or platform.name), None, corrected, detail)
 
 
 def log_tail(lines: Sequence["LogLine"]) -> dict[str, object]:
@@ -47,17 +53,8 @@ def log_tail(lines: Sequence["LogLine"]) -> dict[str, object]:
     return {"logs": [str(line) for line in shown], "logs_omitted": rest}
 
 
-def news(device: "Device", turn: "Turn") -> dict[str, object]:
-    """The logs that no result has shown yet, and what they reveal."""
-    from pebble_mcp.devloop.session import incidents
-
-    lines = device.logs.take_new()
-    return {
-        **plain(incidents.find(lines, device)),
-        **log_tail(lines),
-        "cursor": device.logs.reported,
-        "recovery": turn.recovery or None,
-    }
+def event_keys(events: "Events") -> dict[str, object]:
+    return {**plain(events.incidents), **log_tail(events.logs), **plain(events)}
 
 
 def shot_row(shot: "Shot") -> dict[str, object]:
@@ -83,3 +80,16 @@ def screen_reply(
     emulators().latest = screen
     picture = screen.frame.image(corrected)
     return Reply({**plain(screen), **more}, [picture], failure, updates=[SCREEN_URI])
+
+
+def observation_reply(
+    session: "WatchSession",
+    seen: "Observation",
+    more: Mapping[str, object],
+    failure: PebbleError | None = None,
+    corrected: bool = False,
+) -> Reply:
+    told = {"notes": session.notes or None, **more, **event_keys(seen.events)}
+    return screen_reply(
+        seen.screen, told | {"recovery": session.recovery or None}, failure, corrected
+    )

@@ -51,7 +51,7 @@ def boot(platform: Platform, sdk: Sdk, *, window: bool, vnc: bool = False) -> Re
             f"Choose one of those, or install another SDK. {INSTALL_SDK}",
         )
     work.progress(f"Booting the {platform} emulator")
-    state_file.mend()
+    state_file.remove_if_torn()
     # Any command boots the emulator; this one changes nothing, and every CLI version has it.
     arguments = ["emu-bt-connection", "--connected", "yes", "--emulator", platform.name]
     arguments += ["--sdk", sdk.version, *(["--vnc"] if vnc else [])]

@@ -9,7 +9,7 @@ from pebble_mcp.files import write_atomic
 
 
 @dataclass
-class Memo:
+class Cache:
     app: str | None = None
     """The UUID of the app that was installed last."""
     pbw: str | None = None
@@ -21,7 +21,7 @@ class Memo:
     """The pins that were inserted: the watch's id for each of the user's."""
 
     @classmethod
-    def load(cls, path: Path) -> "Memo":
+    def load(cls, path: Path) -> "Cache":
         with suppress(OSError, ValueError, TypeError):
             return cls(**json.loads(path.read_bytes()))
         return cls()

@@ -70,7 +70,7 @@ def forget(row: Recorded) -> None:
     write_atomic(path(), json.dumps(content, indent=4))
 
 
-def mend() -> None:
+def remove_if_torn() -> None:
     """Remove a half-written file, on which every CLI command would die."""
     if not _content():
         path().unlink(missing_ok=True)

@@ -72,6 +72,26 @@ class Value:
             ) from None
         return value
 
+    @classmethod
+    def of_python(cls, value: object) -> "Value":
+        if isinstance(value, Value):
+            return value
+        text = f"bytes:{value.hex()}" if isinstance(value, bytes) else str(value)
+        return cls.of(text, literal=isinstance(value, str))
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind == _STRING
+
+    @property
+    def text(self) -> str:
+        """What `of` reads back as this value."""
+        if self.kind in (_STRING, _BYTES):
+            return self.data[:-1].decode() if self.is_text else f"bytes:{self.data.hex()}"
+        number = int.from_bytes(self.data, "little", signed=self.kind == _SIGNED)
+        kind = f"{'u' if self.kind == _UNSIGNED else ''}int{8 * len(self.data)}"
+        return str(number) if kind == "int32" else f"{kind}:{number}"
+
 
 def send_message(device: Device, values: Mapping[str, Value]) -> None:
     app = _running_app(device)
@@ -139,7 +159,7 @@ def insert_pin(device: Device, pin: Mapping[str, Any]) -> None:
         raise _no_app()
     remove_pins(device, [pin["id"]])
     # The simulated phone never takes an id again once it was deleted, so each gets a new one.
-    guid = device.memo.pins[pin["id"]] = str(uuid.uuid4())
+    guid = device.cache.pins[pin["id"]] = str(uuid.uuid4())
     device.remember()
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     record = {"guid": guid, "createTime": now, "updateTime": now, "topicKeys": [], "source": "sdk"}
@@ -154,8 +174,8 @@ def insert_pin(device: Device, pin: Mapping[str, Any]) -> None:
 
 def remove_pins(device: Device, ids: list[str] | None = None) -> None:
     """Remove these of the inserted pins, or all of them."""
-    for name in [name for name in device.memo.pins if ids is None or name in ids]:
-        removal = phone.DeletePin(uuid=device.memo.pins.pop(name))
+    for name in [name for name in device.cache.pins if ids is None or name in ids]:
+        removal = phone.DeletePin(uuid=device.cache.pins.pop(name))
         device.watch.link.send(phone.WebSocketTimelinePin(data=removal))
         device.remember()
 

@@ -74,6 +74,15 @@ def find(lines: list[LogLine], device: Device) -> Incidents:
     return Incidents(_crash(watch, heap, device), _js_error(phone, device), heap)
 
 
+def of_previous_run(lines: list[LogLine]) -> Incidents | None:
+    """A crash has no line here, since the build that it belongs to may have been replaced."""
+    watch = [line.message for line in lines if line.source == "watch"]
+    hint = "For its line, end the app with the step `exit`."
+    crash = Crash("The app crashed", hint=hint) if any(map(is_crash, lines)) else None
+    heap = _heap(watch)
+    return Incidents(crash, None, heap) if crash or heap else None
+
+
 def is_crash(line: LogLine) -> bool:
     return line.source == "watch" and any(it.match(line.message) for it in (_FAULT, _ALLOY_ABORT))
 

@@ -30,7 +30,7 @@ def read(
     """Wait for `pattern`, a crash or the time. Without a cursor this gives the newest lines since
     the last install; with one it gives the oldest from there, for paging."""
     logs = device.logs
-    start = logs.launch if cursor is None else min(cursor, logs.end)
+    start = logs.launch.start if cursor is None else min(cursor, logs.end)
     deadline, next_enable = time.monotonic() + seconds, 0.0
     ending = f"in {seconds:g} s"
     match, looked, began = None, start, logs.end
@@ -67,6 +67,6 @@ def read(
         cursor=end,
         matched=match is not None,
         truncated=bool(lines) and (shown[0].cursor > start or len(shown) < len(lines)),
-        incidents=incidents.find(lines, device),
+        incidents=incidents.find(logs.of_launch(start), device),
         note=note,
     )

@@ -1,23 +1,22 @@
-"""The watches that a server uses: which one a call means, and taking turns on it."""
+"""The watches that a server uses, and which of them a call means."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from pebble_mcp import platforms
-from pebble_mcp.devloop.emulator import boot, hooks, state_file
-from pebble_mcp.devloop.session.real_phone import Phone
-from pebble_mcp.devloop.session.session import Slot, Turn
-from pebble_mcp.errors import InputError, PebbleError
-from pebble_mcp.files import safe_name
-from pebble_mcp.locks import locked
+from pebble_mcp.devloop.emulator import state_file
+from pebble_mcp.devloop.session.backend import Backend
+from pebble_mcp.devloop.session.emulator import Emulator
+from pebble_mcp.devloop.session.observation import Screen
+from pebble_mcp.devloop.session.real_phone import Phone, RealPhone
+from pebble_mcp.devloop.session.session import WatchSession
+from pebble_mcp.errors import InputError
 from pebble_mcp.platforms import Platform
 from pebble_mcp.settings import Settings
 
-if TYPE_CHECKING:
-    from pebble_mcp.devloop.session.screen import Screen
+Target = Platform | Phone
+
+_BACKENDS: dict[type, Callable[..., Backend]] = {Platform: Emulator, Phone: RealPhone}
 
 
 @dataclass(frozen=True)
@@ -28,66 +27,62 @@ class Stopped:
 
 class Emulators:
     def __init__(self, settings: Settings) -> None:
-        self._window = settings.window == "auto" and boot.has_display()
-        self._slots: dict[Platform | Phone, Slot] = {}
-        self._lock = threading.Lock()
-        self._last: Platform | Phone | None = None
+        self._settings = settings
+        self._backends: dict[Target, Backend] = {}
         self.latest: Screen | None = None
         """The last screen that a result carried."""
         self.leave_running = False
 
-    def choose(self, platform: Platform | None) -> Platform | Phone:
+    def backend(self, target: Target) -> Backend:
+        if target not in self._backends:
+            self._backends.setdefault(target, _BACKENDS[type(target)](target, self._settings))
+        self._backends[target].leave_running = self.leave_running
+        return self._backends[target]
+
+    def last_used(self) -> Target | None:
+        used = {it: end.used_at for it, end in self._backends.copy().items() if end.device}
+        return max(used, key=used.__getitem__, default=None)
+
+    def choose(self, platform: Platform | None) -> Target:
         """The watch that a call without a platform means: the last one used, else the only one."""
-        if chosen := platform or self._last:
+        if chosen := platform or self.last_used():
             return chosen
-        running = {row.platform for row in state_file.recorded() if row.processes()}
+        running = _running()
         if len(running) > 1 and platforms.DEFAULT not in running:
             raise InputError(
                 "Several emulators are running.",
                 f"They are {', '.join(sorted(map(str, running)))}.",
                 "Say which with platform.",
             )
-        return running.pop() if len(running) == 1 else platforms.DEFAULT
+        return running[0] if len(running) == 1 else platforms.DEFAULT
 
-    @contextmanager
-    def turn(self, target: Platform | Phone, *, start: bool = False) -> Iterator[Turn]:
-        """Wait for the watch to be free, in every process. `start` allows a boot."""
-        with self._lock:
-            slot = self._slots.setdefault(target, Slot())
-        lock = hooks.run_folder() / f"{safe_name(str(target))}.lock"
-        with locked(lock, f"the {target} watch"), slot.logs.reserved():
-            turn = Turn(target, slot, self._window, start, claims=not self.leave_running)
-            try:
-                yield turn
-            except PebbleError as error:
-                error.details.setdefault("recovery", turn.recovery or None)
-                raise
-            finally:
-                if slot.device:
-                    slot.device.camera.release()
-                    self._last = target
-                elif self._last == target:
-                    self._last = None
+    def session(
+        self, target: Target, *, start: bool = False, read_only: bool = False
+    ) -> WatchSession:
+        return WatchSession(self.backend(target), start=start, read_only=read_only)
+
+    turn = session  # Its name in 0.2.0.
 
     def stop(self, platform: Platform | None, wipe: bool) -> Stopped:
         """Stop one platform's emulator, or all. A wipe is always of one platform."""
-        running = list(dict.fromkeys(it.platform for it in state_file.recorded() if it.processes()))
-        chosen = [platform] if platform else running or [platforms.DEFAULT] * wipe
+        chosen = [platform] if platform else _running() or ([platforms.DEFAULT] if wipe else [])
         if wipe and len(chosen) > 1:
             raise InputError(
                 "wipe needs platform.",
-                f"It erases one platform, and several run: {', '.join(map(str, running))}.",
+                f"It erases one platform, and several run: {', '.join(map(str, chosen))}.",
                 "Say which with platform.",
             )
         stopped = []
         for each in chosen:
-            with self.turn(each) as turn:
-                stopped += [each] * turn.stop(wipe)
+            with self.session(each) as session:
+                if session.stop(wipe):
+                    stopped.append(each)
         return Stopped(stopped, chosen[0] if wipe else None)
 
     def close(self) -> None:
-        for slot in list(self._slots.values()):
-            slot.disconnect()
-            if slot.started and not self.leave_running and slot.started in state_file.recorded():
-                with suppress(PebbleError):
-                    boot.stop(slot.started)
+        for backend in list(self._backends.values()):
+            backend.close()
+
+
+def _running() -> list[Platform]:
+    return list(dict.fromkeys(row.platform for row in state_file.recorded() if row.processes()))

@@ -1,213 +1,276 @@
-"""One caller's turn on a watch: connecting, booting, and recovering from a wedge."""
+"""One caller's exclusive use of a watch: it acts, looks and waits."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TypeVar
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from pebble_mcp import work
-from pebble_mcp.devloop import sdk
-from pebble_mcp.devloop.emulator import boot, ownership, state_file
-from pebble_mcp.devloop.emulator.state_file import Recorded
-from pebble_mcp.devloop.session.real_phone import Phone
-from pebble_mcp.devloop.watch.connection import Watch
+from pebble_mcp.devloop.emulator import hooks
+from pebble_mcp.devloop.session import incidents, observation
+from pebble_mcp.devloop.session.backend import Backend, Remedy
+from pebble_mcp.devloop.session.observation import Events, Observation
+from pebble_mcp.devloop.watch import apps, buttons
+from pebble_mcp.devloop.watch.camera import SETTLE_SECONDS
 from pebble_mcp.devloop.watch.device import Device
+from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.devloop.watch.link import Wedged
-from pebble_mcp.devloop.watch.logs import LogBuffer
-from pebble_mcp.errors import WatchError
-from pebble_mcp.platforms import Platform
+from pebble_mcp.errors import FlowError, PebbleError, WatchError
+from pebble_mcp.files import safe_name
+from pebble_mcp.locks import locked
 
 T = TypeVar("T")
+P = ParamSpec("P")
+Action = Callable[Concatenate[Device, P], str | None]
+"""Does something to a watch, and may return a note for the result."""
+
+_POLL_SECONDS = 0.025
+# Long enough for a menu to scroll; only a screen that never rests waits this long.
+_BETWEEN_PRESSES_SECONDS = 0.6
+_DOUBTFUL = "presses changed nothing and may be lost: the machine or the app was very busy."
 
 
-@dataclass
-class Slot:
-    """What a server keeps of one emulator or phone, across reconnections."""
+class WatchSession:
+    """A context manager, which waits until the watch is free in every process."""
 
-    logs: LogBuffer = field(default_factory=LogBuffer)
-    device: Device | None = None
-    started: Recorded | None = None
-    """The emulator, if this server booted it and so must stop it."""
+    device: Device
+    """Set by the first `do`."""
 
-    def disconnect(self) -> None:
-        device, self.device = self.device, None
-        if device:
-            device.close()
-
-
-class Turn:
-    """One caller's exclusive use of an emulator or a phone."""
-
-    def __init__(
-        self, target: Platform | Phone, slot: Slot, window: bool, start: bool, *, claims: bool
-    ) -> None:
-        """`claims` is whether an emulator that it boots is the server's, and not the user's."""
-        self.target = target
-        self.logs = slot.logs
+    def __init__(self, backend: Backend, *, start: bool = False, read_only: bool = False) -> None:
+        """`start` allows a boot. A `read_only` session does no more than reconnect."""
+        self.backend = backend
+        self.logs = backend.logs
+        self.notes: list[str] = []
         self.recovery: list[str] = []
         """What was done about a wedge, for the result."""
         self.booted = False
-        self._slot = slot
-        self._window = window
-        self._claims = claims
-        self._may_boot = start or slot.device is not None
-        self._remedies = [self._reconnect, self._restart, self._replace_flash]
-        self._before: Recorded | None = None
-        self._users_own = False
+        self.launched = False
+        self.acted_at: int | None = None
+        """The logs' cursor at the first action."""
+        self.tracks_change = False
+        self.before = b""
+        """With `tracks_change`, a glance at the screen before the last action."""
+        self._start, self._read_only = start, read_only
+        self._remedies: list[Remedy] = []
         self._checked: Device | None = None
+        self.interrupted: WatchError | None = None
+        self._since = self.logs.reported
+        self._previous_run: incidents.Incidents | None = None
+        self._events = Events()
 
-    @property
-    def connected(self) -> bool:
-        return self._slot.device is not None
+    def __enter__(self) -> Self:
+        name = self.backend.name
+        with ExitStack() as held:
+            lock = hooks.run_folder() / f"{safe_name(name)}.lock"
+            held.enter_context(locked(lock, f"the {name} watch"))
+            held.enter_context(self.logs.reserved())
+            self._remedies = self.backend.remedies()[: 1 if self._read_only else None]
+            self._since, launch = self.logs.reported, self.logs.launch
+            if launch.exited:
+                # The caller has heard of that, and now means whatever runs instead.
+                launch.had_input, launch.others_from = True, min(launch.others_from, self.logs.end)
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        with self._held:
+            if isinstance(error, PebbleError):
+                error.details.setdefault("recovery", self.recovery or None)
+            self.logs.reported = max(self.logs.reported, self._events.cursor or 0)
+            if self.backend.device:
+                self.backend.device.camera.release()
+                self.backend.used_at = time.monotonic()
 
     def do(self, action: Callable[[Device], T], *, repeatable: bool = False) -> T:
-        """Run `action` on a watch that answers. One that is not `repeatable` sends input, so it
-        is never run twice, nor on a screen that a restart has changed."""
-        wedge, began = None, False
+        """Run `action` on a watch that answers. One that is not `repeatable` is never run twice,
+        nor on a screen that a restart has changed."""
         while True:
+            began = False
             try:
                 device = self._ready()
-                if wedge and not repeatable and (began or self.booted):
-                    raise self._not_replayed(began)
+                if self.interrupted and not repeatable:
+                    raise self.interrupted
                 began = True
                 return action(device)
-            except Wedged as error:
-                wedge = error
-                self._remedy(error)
+            except Wedged as wedge:
+                if began and not repeatable:
+                    self.interrupted = _interrupted("this step may or may not have reached it")
+                self._recover(wedge)
 
-    def require_undisturbed(self) -> None:
-        """Refuse input that was meant for a screen which a restart has taken away."""
-        if self.booted:
-            raise self._not_replayed(began=False)
+    def act(self, action: Action[P], *arguments: P.args, **options: P.kwargs) -> None:
+        """Change the watch's or the phone's state."""
+
+        def run(device: Device) -> str | None:
+            self._begin_action(device)
+            return action(device, *arguments, **options)
+
+        self.note(self.do(run))
+
+    def send(self, action: Action[P], *arguments: P.args, **options: P.kwargs) -> None:
+        """Give the app input, to which it may answer by exiting."""
+        if self.logs.launch.exited and not self.logs.launch.had_input:
+            self.require_app()
+        self.logs.launch.had_input = True
+        self.act(action, *arguments, **options)
+
+    def press(self, button: str, times: int = 1) -> None:
+        def run(device: Device) -> str | None:
+            doubtful = 0
+            for remaining in reversed(range(times)):
+                wait = _BETWEEN_PRESSES_SECONDS if remaining else SETTLE_SECONDS
+                with device.settling(wait) as before:
+                    sure = buttons.click(device, button)
+                doubtful += not sure and device.camera.glance() == before
+                if remaining:
+                    self.check()
+            return f"{doubtful} of {times} {_DOUBTFUL}" if doubtful else None
+
+        self.send(run)
+
+    def install(self, package: apps.Package, erase: bool) -> None:
+        """Install and launch. `erase` drops this app's stored data."""
+        replaced = self.logs.launch.app or package.bundle.uuid
+
+        def run(device: Device) -> None:
+            self._begin_action(device)
+            self.backend.install(device, package, erase)
+
+        self.interrupted = None
+        # Only at the start can it be tried again with nothing lost to a restart.
+        self.do(run, repeatable=self.acted_at is None)
+        self.interrupted, self.launched = None, True
+        earlier = (it for it in self.logs.since(self._since) if it.cursor < self.logs.launch.start)
+        own = [line for line in earlier if line.app in (None, replaced)]
+        self._previous_run, self._since = incidents.of_previous_run(own), self.logs.launch.start
+
+    @contextmanager
+    def isolated(self) -> Iterator[None]:
+        """Begin and end with the watch's state at its defaults. What came before is forgotten."""
+        self.do(self.backend.reset, repeatable=True)
+        self._since = self.logs.end
+        try:
+            yield
+        finally:
+            with work.shielded(), suppress(PebbleError):
+                if self.backend.device:
+                    self.do(self.backend.reset, repeatable=True)
 
     def stop(self, wipe: bool = False) -> bool:
         """Returns whether anything was running."""
-        assert isinstance(self.target, Platform)
-        self._slot.disconnect()
-        rows = [row for row in state_file.recorded() if row.platform is self.target]
-        alive = [row for row in rows if row.processes()]
-        for row in rows:
-            boot.stop(row)
-        if wipe:
-            boot.wipe(self.target, self._sdk(alive[0] if alive else None))
-        return bool(alive)
+        return self.backend.stop(wipe)
+
+    def note(self, text: str | None) -> None:
+        if text:
+            self.notes.append(text)
+
+    def look(
+        self, path: Path, frame: Frame | None = None, corrected: bool = False, detail: bool = False
+    ) -> Observation:
+        """Save the screen, or a `frame` of it, at `path`. `detail` adds boxes and fonts."""
+
+        def run(device: Device) -> Observation:
+            cache_dir = self.backend.settings.cache_dir
+            screen = observation.capture(
+                device, path, cache_dir, frame=frame, corrected=corrected, detail=detail
+            )
+            return Observation(screen, self.events())
+
+        return self.do(run, repeatable=True)
+
+    def events(self) -> Events:
+        """What has happened in this launch since the session began."""
+        cursor, exited = self.logs.end, self.logs.launch.exited or None
+        lines = [line for line in self.logs.of_launch(self._since) if line.cursor < cursor]
+        found = self._events.incidents
+        if lines != self._events.logs:
+            found = incidents.find(lines, self.device)
+        self._events = Events(lines, found, cursor, self._previous_run, exited)
+        return self._events
+
+    def until(
+        self, seconds: float, look: Callable[[], T], holds: Callable[[T], bool]
+    ) -> tuple[T, bool]:
+        """Look until what is seen holds or the time is up. Returns the last look, and which."""
+        deadline = time.monotonic() + seconds
+
+        def run(device: Device) -> tuple[T, bool]:
+            while not holds(seen := look()):
+                self.check()
+                if time.monotonic() >= deadline:
+                    return seen, False
+                # A frozen emulator shows its last picture for ever.
+                device.watch.check_unless_heard()
+                work.sleep(min(_POLL_SECONDS, deadline - time.monotonic()))
+            return seen, True
+
+        return self.do(run)
+
+    def check(self) -> None:
+        """Fail on a crash, an uncaught JavaScript error, or a restart that took the app away."""
+        if self.interrupted:
+            raise self.interrupted
+        if fault := self.events().incidents.fault:
+            raise FlowError(
+                f"{fault}.",
+                fault.hint or "The phone-side JavaScript threw this, and nothing caught it.",
+                "Fix that, then run it again.",
+            )
+
+    def require_app(self) -> None:
+        """Fail if the app has exited though nothing asked it to."""
+        if self.logs.launch.exited and not self.logs.launch.had_input:
+            self.check()
+            raise FlowError(
+                "The app exited.",
+                "No input had reached it. An app ends when main returns or no window is pushed.",
+                "Push a window, then call app_event_loop(). If it is meant to exit, check its "
+                "work with `expect log`.",
+            )
+
+    def _begin_action(self, device: Device) -> None:
+        if self.tracks_change:
+            self.before = device.camera.glance()
+        if self.acted_at is None:
+            self.acted_at = self.logs.end
 
     def _ready(self) -> Device:
-        device = self._slot.device
-        if device and device.emulator and not device.watch.link.open:
-            # The user or another server may have restarted it, which is no fault.
-            row = self._recorded()
-            if row and row != device.emulator and row.running():
-                self._slot.disconnect()
-        device = self._slot.device
+        backend, boots = self.backend, self.backend.boots
+        device = backend.connected()
         if not device:
-            device = self._slot.device = self._connect()
+            may_boot = not self._read_only and (self._start or bool(self.recovery))
+            device = backend.device = backend.connect(may_boot)
         elif device is self._checked:
             device.watch.check_unless_heard()
             return device
         else:
             device.watch.check()
-        # Another server may have had the last turn.
+        if backend.boots != boots:
+            self.booted = True
+            if self.acted_at is not None or not self._start:
+                self.interrupted = self.interrupted or _interrupted("nothing was sent")
+        # Another server may have used it last.
         device.recall()
-        self._checked = device
+        self.device = self._checked = device
         return device
 
-    def _connect(self) -> Device:
-        if isinstance(self.target, Phone):
-            watch = Watch(self.target.host, self.target.port, self.logs, None)
-            return Device(watch, sdk.find_sdk(), None)
-        row = self._recorded()
-        if row and row.running():
-            self._may_boot = True
-            return Device.of_emulator(row, self._sdk(row), self.logs)
-        if row and row.processes():
-            self._may_boot = True
-            raise Wedged("One of its two processes has died.")
-        if not self._may_boot:
-            raise WatchError(
-                f"No {self.target} emulator is running.",
-                "Nothing has started one, or it was stopped.",
-                "Call pebble_install, which boots it and launches your app, or emu_start.",
-            )
-        self.stop()
-        before = self._before
-        row = boot.boot(
-            self.target, self._sdk(before), window=self._window, vnc=bool(before and before.vnc)
-        )
-        self.booted = True
-        # The user's own emulator stays theirs after a restart.
-        if not self._users_own:
-            self._slot.started = row
-            if self._claims:
-                ownership.claim(row)
+    def _recover(self, wedge: Wedged) -> None:
         try:
-            return Device.of_emulator(row, self._sdk(row), self.logs)
-        except Wedged as error:
-            raise Wedged(f"After a boot: {error.why}", flash_suspect=True) from error
+            while self._remedies:
+                if done := self._remedies.pop(0)(wedge):
+                    self.recovery.append(f"{wedge.why} {done}")
+                    work.progress(done)
+                    return
+        finally:
+            self.backend.disconnect()
+        if self._read_only:
+            wedge.advice = "This server is read-only, so it restarts nothing. Run `pebble kill`."
+        raise self.backend.give_up(wedge)
 
-    def _recorded(self) -> Recorded | None:
-        rows = [row for row in state_file.recorded() if row.platform is self.target]
-        return max(rows, key=lambda row: len(row.processes()), default=None)
 
-    def _sdk(self, row: Recorded | None) -> sdk.Sdk:
-        return (sdk.find_sdk(row.sdk_version) if row else None) or sdk.require_sdk()
-
-    def _remedy(self, wedge: Wedged) -> None:
-        known = self._slot.device.emulator if self._slot.device else None
-        self._slot.disconnect()
-        row = self._recorded()
-        self._before = self._before or row or known
-        if row and row != self._slot.started and not ownership.is_claimed(row):
-            self._users_own = True
-        while self._remedies:
-            remedy = self._remedies.pop(0)
-            if done := remedy(wedge):
-                self.recovery.append(f"{wedge.why} {done}")
-                work.progress(done)
-                return
-        raise self._beyond_help(wedge)
-
-    def _reconnect(self, _wedge: Wedged) -> str | None:
-        row = self._recorded()
-        return "Reconnected." if isinstance(self.target, Phone) or (row and row.running()) else None
-
-    def _restart(self, _wedge: Wedged) -> str | None:
-        if isinstance(self.target, Phone):
-            return None
-        self.stop()
-        return f"Restarted the {self.target} emulator; its apps and data are kept."
-
-    def _replace_flash(self, wedge: Wedged) -> str | None:
-        if isinstance(self.target, Phone) or not wedge.flash_suspect:
-            return None
-        self.stop()
-        aside = boot.set_flash_aside(self.target, self._sdk(self._before))
-        if not aside:
-            return None
-        return (
-            "Started it on a fresh flash image, without its apps and data. To undo that, call "
-            f"emu_stop and rename {aside} to {boot.FLASH}."
-        )
-
-    def _not_replayed(self, began: bool) -> WatchError:
-        return WatchError(
-            "The watch stopped answering, and "
-            + ("this step may or may not have reached it." if began else "nothing was sent."),
-            "It answers again; see recovery. Input is never replayed: a press can send live data.",
-            "Look with emu_screenshot, or start your app again with pebble_install.",
-        )
-
-    def _beyond_help(self, wedge: Wedged) -> WatchError:
-        if isinstance(self.target, Phone):
-            return WatchError(
-                f"No watch answers through the phone at {self.target}.",
-                wedge.why,
-                "In the Pebble app, turn the LAN developer connection on and keep the app open. "
-                "The phone needs its watch connected, and the same network as this computer.",
-            )
-        return WatchError(
-            f"The {self.target} emulator does not recover.",
-            wedge.why,
-            wedge.advice
-            or "If it fails before any app is installed, the SDK is broken: install it again. If "
-            "only with this app, look for an endless loop in it.",
-        )
+def _interrupted(outcome: str) -> WatchError:
+    return WatchError(
+        f"The watch stopped answering, and {outcome}.",
+        "It answers again; see recovery. Input is never replayed: a press can send live data.",
+        "Look with emu_screenshot, or start your app again with pebble_install.",
+    )

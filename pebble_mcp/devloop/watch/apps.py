@@ -21,6 +21,7 @@ from pebble_mcp.devloop.watch.camera import WatchClock
 from pebble_mcp.devloop.watch.connection import started, stopped
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.link import Wedged
+from pebble_mcp.devloop.watch.logs import Launch
 from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import InputError
 from pebble_mcp.platforms import Platform
@@ -88,22 +89,30 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
     watch, app = device.watch, package.bundle.uuid
     check_fit(package, device.platform, emulated=bool(device.emulator))
     work.progress(f"Installing {package.bundle.name} on {device.platform}")
-    # The data on a real watch is someone's own.
     if erase and device.emulator:
         _remove(device, app)
-    device.logs.launch = device.logs.reported = device.logs.end
-    device.memo.app, device.memo.pbw = app, str(package.pbw)
+    device.logs.launch = Launch(app, device.logs.end)
+    device.cache.app, device.cache.pbw = app, str(package.pbw)
     device.remember()
     with watch.link.listening(AppRunState) as states:
         _transfer(device, package.bundle)
         # The phone reports success also when a hung app keeps the new one from starting.
-        launch = states.poll(stretched(_LAUNCH_SECONDS), lambda packet: started(packet) == app)
-        if not launch and watch.ask_running() != app:
+        ran = states.poll(stretched(_LAUNCH_SECONDS), lambda packet: started(packet) == app)
+        if not ran and watch.ask_running() != app:
             raise Wedged("The app was installed, but did not launch.")
     await_first_screen(device)
 
 
-def relaunch(device: Device, app: str) -> None:
+def leave(device: Device, app: str) -> None:
+    """Close the app as the back button would, so that it can save its data."""
+    with device.watch.link.listening(AppRunState) as states:
+        device.watch.close_app(app)
+        states.expect("exit", _LAUNCH_SECONDS, lambda packet: stopped(packet) == app)
+
+
+def launch(device: Device, app: str) -> None:
+    """Start an installed app, with its data."""
+    device.logs.launch = Launch(app, device.logs.end)
     with device.watch.link.listening(AppRunState) as states:
         device.watch.launch(app)
         states.expect("launch", _LAUNCH_SECONDS, lambda packet: started(packet) == app)

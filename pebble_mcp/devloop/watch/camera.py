@@ -36,9 +36,9 @@ class WatchClock:
     def real_seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def beat(self, patience: float | None = None) -> None:
+    def beat(self, timeout: float | None = None) -> None:
         work.sleep(_POLL_SECONDS)
-        self.busy = self._watch.time(patience or stretched(_BUSY_SECONDS)) is None
+        self.busy = self._watch.time(timeout or stretched(_BUSY_SECONDS)) is None
         now = time.monotonic()
         self.seconds += min(now - self._last, self._MOST_PER_BEAT)
         self._last = now

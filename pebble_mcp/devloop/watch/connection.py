@@ -7,6 +7,7 @@ from typing import Any
 
 from libpebble2.communication.transports.websocket.protocol import WebSocketPhoneAppLog
 from libpebble2.protocol.apps import (
+    AppFetchRequest,
     AppRunState,
     AppRunStateRequest,
     AppRunStateStart,
@@ -27,7 +28,7 @@ from PIL import Image
 from pebble_mcp import platforms, work
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.devloop.watch.link import ANSWER_SECONDS, Inbox, Link, Wedged
-from pebble_mcp.devloop.watch.logs import LogBuffer
+from pebble_mcp.devloop.watch.logs import Launch, LogBuffer
 from pebble_mcp.errors import WatchError
 from pebble_mcp.platforms import Platform
 
@@ -53,6 +54,7 @@ class Watch:
             self.link.on(AppLogMessage, self._watch_logged)
             self.link.on(WebSocketPhoneAppLog, self._phone_logged)
             self.link.on(AppRunState, self._run_state_changed)
+            self.link.on(AppFetchRequest, self._fetching)
             hardware = self.check().data.running.hardware_platform
             self.platform = platform or platforms.find(PebbleHardware.hardware_platform(hardware))
         except BaseException:
@@ -96,6 +98,9 @@ class Watch:
     def launch(self, app: str) -> None:
         self.link.send(AppRunState(data=AppRunStateStart(uuid=uuid.UUID(app))))
 
+    def close_app(self, app: str) -> None:
+        self.link.send(AppRunState(data=AppRunStateStop(uuid=uuid.UUID(app))))
+
     def screenshot(self) -> Frame:
         """The watch's own screenshot, which is the reference for every other way to see it."""
         for _ in range(5):
@@ -106,7 +111,7 @@ class Watch:
                 # The rest of a screenshot that was cancelled, or another client's, is under way.
                 while inbox.poll(0.3):
                     work.checkpoint()
-        raise Wedged("It did not send a sound screenshot in five tries.")
+        raise Wedged("It did not send a valid screenshot in five tries.")
 
     def _receive_screenshot(self, inbox: Inbox) -> Frame | None:
         first = bytes(inbox.expect("screenshot", 2 * ANSWER_SECONDS).data)
@@ -134,17 +139,27 @@ class Watch:
 
     def _watch_logged(self, packet: Any) -> None:
         place = f"{_LEVELS.get(packet.level, '')}{packet.filename}:{packet.line_number}"
-        self.logs.add("watch", place, packet.message)
+        self.logs.add("watch", place, packet.message, str(packet.uuid) if packet.uuid.int else None)
 
     def _phone_logged(self, packet: Any) -> None:
         if _PHONE_NOISE not in packet.payload:
-            self.logs.add("phone", "pkjs", packet.payload)
+            self.logs.add("phone", "pkjs", packet.payload, self.running)
 
     def _run_state_changed(self, packet: Any) -> None:
+        launch = self.logs.launch
         if app := started(packet):
             self.running = app
-        elif stopped(packet) == self.running:
-            self.running = None
+            if app == launch.app:
+                launch.started, launch.exited = True, False
+        elif app := stopped(packet):
+            if app == self.running:
+                self.running = None
+            if app == launch.app and launch.started:
+                launch.exited = True
+
+    def _fetching(self, packet: Any) -> None:
+        """An install, ours or another client's. No line before it can be of the new run."""
+        self.logs.launch = Launch(str(packet.uuid), self.logs.end)
 
 
 def started(packet: Any) -> str | None:

@@ -1,4 +1,4 @@
-"""A connected watch with all that belongs to it: camera, logs, buttons and the installed app."""
+"""A connected watch with all that belongs to it: camera, logs and the installed app."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,28 +7,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from libpebble2.communication.transports.qemu.protocol import QemuButton, QemuPacket, QemuTap
-from libpebble2.communication.transports.websocket.protocol import WebSocketRelayQemu
-
-from pebble_mcp import bundle, work
+from pebble_mcp import bundle
 from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop.emulator import hooks
-from pebble_mcp.devloop.emulator.cache import Memo
+from pebble_mcp.devloop.emulator.cache import Cache
 from pebble_mcp.devloop.emulator.monitor import Monitor
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.sdk import Sdk
-from pebble_mcp.devloop.watch.camera import SETTLE_SECONDS, Camera, WatchClock
+from pebble_mcp.devloop.watch.camera import SETTLE_SECONDS, Camera
 from pebble_mcp.devloop.watch.connection import Watch
-from pebble_mcp.devloop.watch.link import Wedged
 from pebble_mcp.devloop.watch.logs import LogBuffer
 from pebble_mcp.errors import PebbleError, WatchError
-
-BUTTONS = {"back": 1, "up": 2, "select": 4, "down": 8}
-
-# The firmware's debounce loses holds and gaps of under 50 ms.
-_HOLD_SECONDS = 0.08
-# From 400 ms a held button repeats, however busy the machine.
-_LONGEST_CLICK_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -48,7 +37,7 @@ class Device:
         port = emulator.monitor_port if emulator else None
         self.camera = Camera(watch, Monitor(port, hooks.run_folder()) if port else None)
         self.data_dir = sdk.emulator_data(self.platform) if sdk and emulator else None
-        self.memo = Memo()
+        self.cache = Cache()
         self.settled = True
         """False if the screen was still moving when the last wait for it ended."""
 
@@ -62,18 +51,18 @@ class Device:
 
     def recall(self) -> None:
         if self.data_dir:
-            self.memo = Memo.load(self.data_dir / "pebble-mcp.json")
+            self.cache = Cache.load(self.data_dir / "pebble-mcp.json")
 
     def remember(self) -> None:
         if self.data_dir:
-            self.memo.save(self.data_dir / "pebble-mcp.json")
+            self.cache.save(self.data_dir / "pebble-mcp.json")
 
     @property
     def app(self) -> App | None:
         """The app in the foreground if its bundle is at hand, else the one installed last."""
-        pbw = Path(self.memo.pbw) if self.memo.pbw else None
-        for uuid in filter(None, (self.watch.running, self.memo.app)):
-            source = pbw if uuid == self.memo.app else None
+        pbw = Path(self.cache.pbw) if self.cache.pbw else None
+        for uuid in filter(None, (self.watch.running, self.cache.app)):
+            source = pbw if uuid == self.cache.app else None
             for path in filter(None, (self.phones_copy(uuid), source)):
                 with suppress(OSError, PebbleError):
                     return App(_read_bundle(path, path.stat().st_mtime_ns), source)
@@ -85,13 +74,8 @@ class Device:
         return copy if copy and copy.exists() else None
 
     def send_to_qemu(self, packet: Any, protocol: int | None = None) -> None:
-        """`packet` is one of libpebble2's, or bytes with their `protocol`."""
         self.require_emulator()
-        if protocol is None:
-            framed = QemuPacket(data=packet)
-            framed.serialise()
-            protocol, packet = framed.protocol, packet.serialise()
-        self.watch.link.send(WebSocketRelayQemu(protocol=protocol, data=packet))
+        self.watch.link.send_to_qemu(packet, protocol)
 
     def require_emulator(self) -> None:
         if not self.emulator:
@@ -107,38 +91,6 @@ class Device:
         before = self.camera.glance()
         yield before
         self.settled = self.camera.settle(before, seconds)
-
-    def click(self, button: str) -> bool:
-        """False if the watch hardly ran meanwhile. To hold on would risk a long press."""
-        with self._held(button) as clock:
-            while clock.seconds < _HOLD_SECONDS and not clock.busy:
-                if (left := _LONGEST_CLICK_SECONDS - clock.real_seconds) <= 0:
-                    break
-                clock.beat(patience=left)
-        return clock.seconds >= _HOLD_SECONDS and not clock.busy
-
-    def double_click(self, button: str) -> None:
-        self.click(button)
-        work.sleep(_HOLD_SECONDS)
-        self.click(button)
-
-    def hold(self, button: str, seconds: float) -> None:
-        with self._held(button):
-            work.sleep(max(seconds, _HOLD_SECONDS))
-
-    def tap(self) -> None:
-        self.send_to_qemu(QemuTap(axis=QemuTap.Axis.X, direction=1))
-
-    @contextmanager
-    def _held(self, button: str) -> Iterator[WatchClock]:
-        self.send_to_qemu(QemuButton(state=BUTTONS[button]))
-        try:
-            # Presses are not acknowledged, but an answer to what was sent later proves arrival.
-            self.watch.check()
-            yield WatchClock(self.watch)
-        finally:
-            with suppress(Wedged):
-                self.send_to_qemu(QemuButton(state=0))
 
 
 @lru_cache(maxsize=8)

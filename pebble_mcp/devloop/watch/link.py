@@ -11,7 +11,9 @@ from typing import Any
 
 import websocket
 from libpebble2.communication import PebbleConnection
+from libpebble2.communication.transports.qemu.protocol import QemuPacket
 from libpebble2.communication.transports.websocket import MessageTargetPhone, WebsocketTransport
+from libpebble2.communication.transports.websocket.protocol import WebSocketRelayQemu
 from libpebble2.exceptions import ConnectionError as PeerClosed
 
 from pebble_mcp import work
@@ -28,7 +30,7 @@ logging.getLogger("libpebble2").setLevel(logging.ERROR)
 
 
 class Wedged(WatchError):
-    """The watch or its phone has stopped answering, which a recovery may mend."""
+    """The watch or its phone has stopped answering, which a recovery may fix."""
 
     def __init__(self, why: str, *, flash_suspect: bool = False, advice: str = "") -> None:
         super().__init__("The watch stopped answering.", why, "Try the call again.")
@@ -113,6 +115,14 @@ class Link:
         except _BROKEN as error:
             self.close()
             raise Wedged(f"The connection broke ({error}).") from error
+
+    def send_to_qemu(self, packet: Any, protocol: int | None = None) -> None:
+        """`packet` is one of libpebble2's, or bytes with their `protocol`."""
+        if protocol is None:
+            framed = QemuPacket(data=packet)
+            framed.serialise()
+            protocol, packet = framed.protocol, packet.serialise()
+        self.send(WebSocketRelayQemu(protocol=protocol, data=packet))
 
     def on(self, kind: type, handler: Callable[[Any], None]) -> object:
         """Call `handler`, in the reader's thread, with each packet of this type."""

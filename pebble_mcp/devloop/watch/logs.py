@@ -1,5 +1,6 @@
 """The logs of the watch and of the phone-side JavaScript, as a bounded buffer with a cursor."""
 
+import math
 import re
 import threading
 from collections import deque
@@ -21,9 +22,30 @@ class LogLine:
     source: Literal["watch", "phone"]
     place: str
     message: str
+    app: str | None = None
+    """The UUID of the app that it comes from, where that is known."""
 
     def __str__(self) -> str:
         return f"{self.place}> {self.message}"
+
+
+@dataclass
+class Launch:
+    """One run of one app. Only its own lines count for it or against it."""
+
+    app: str | None = None
+    """None if the app was running before the server came."""
+    start: int = 0
+    started: bool = False
+    exited: bool = False
+    had_input: bool = False
+    """Whether input came before the exit, and so may have asked for it."""
+    others_from: float = math.inf
+    """From here on, the lines of whatever runs in its place count too."""
+
+    def owns(self, line: LogLine) -> bool:
+        own = not self.app or line.app in (None, self.app) or line.cursor >= self.others_from
+        return own and line.cursor >= self.start
 
 
 class LogBuffer:
@@ -33,22 +55,26 @@ class LogBuffer:
         self._lines: deque[LogLine] = deque(maxlen=MAX_LINES)
         self._lock = threading.Lock()
         self.end = 0
-        self.launch = 0
-        """Where the last install began."""
+        self.launch = Launch()
         self.reported = 0
         """Where the lines begin that no result has shown."""
         self._reserved = False
 
-    def add(self, source: Literal["watch", "phone"], place: str, message: str) -> None:
+    def add(
+        self, source: Literal["watch", "phone"], place: str, message: str, app: str | None = None
+    ) -> None:
         text = _CONTROL.sub("", message[:MAX_LINE_CHARACTERS]).rstrip()
         with self._lock:
-            self._lines.append(LogLine(self.end, source, _CONTROL.sub("", place), text))
+            self._lines.append(LogLine(self.end, source, _CONTROL.sub("", place), text, app))
             self.end += 1
 
     def since(self, cursor: int) -> list[LogLine]:
         with self._lock:
             count = min(max(self.end - cursor, 0), len(self._lines))
             return [self._lines[index] for index in range(-count, 0)]
+
+    def of_launch(self, cursor: int = 0) -> list[LogLine]:
+        return list(filter(self.launch.owns, self.since(max(cursor, self.launch.start))))
 
     def take_new(self) -> list[LogLine]:
         lines = self.since(self.reported)

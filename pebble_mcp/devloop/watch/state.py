@@ -46,7 +46,7 @@ def set_time(device: Device, moment: datetime | None) -> str | None:
     _mark(device, "time")
     target = moment or datetime.now().astimezone()
     shown, before = _local_time(device), device.camera.glance()
-    device.memo.zone = None if moment is None else getattr(moment.tzinfo, "key", f"{moment:%z}")
+    device.cache.zone = None if moment is None else getattr(moment.tzinfo, "key", f"{moment:%z}")
     device.remember()
     # A face that ticks by the minute is told only when the minute differs from its last tick's.
     if any(target.minute == (shown + timedelta(seconds=slip)).minute for slip in (-2, 2)):
@@ -93,7 +93,7 @@ def set_bluetooth(device: Device, connected: bool) -> str | None:
 def set_quick_view(device: Device, shown: bool) -> str | None:
     if device.platform.quick_view_height is None:
         return f"No effect: {device.platform} has no Quick View."
-    already = "quickview" in device.memo.changed
+    already = "quickview" in device.cache.changed
     _mark(device, "quickview", shown)
     with device.settling() as before:
         device.send_to_qemu(qemu.QemuTimelinePeek(enabled=shown))
@@ -114,8 +114,8 @@ def set_content_size(device: Device, size: str) -> str | None:
             device.send_to_qemu(qemu.QemuContentSize(size=CONTENT_SIZES.index(size)))
         # The firmware closes the app, since apps read the size as they start.
         closed = states.poll(0.1, stopped)
-    if closed and (app := device.memo.app) and stopped(closed) == app != device.watch.running:
-        apps.relaunch(device, app)
+    if closed and (app := device.cache.app) and stopped(closed) == app != device.watch.running:
+        apps.launch(device, app)
     return None
 
 
@@ -164,19 +164,21 @@ def restore(device: Device) -> None:
         "health": lambda: _clear_health(device),
         "battery": lambda: _send_battery(device, 100, False),
     }
-    changed = [kind for kind in undo if kind in device.memo.changed]
+    changed = [kind for kind in undo if kind in device.cache.changed]
     for kind in changed:
         undo[kind]()
     device.watch.check()
     if changed:
-        device.memo.changed, device.memo.zone = [], None
+        device.cache.changed, device.cache.zone = [], None
         device.remember()
         device.camera.settle(None)
 
 
 def _mark(device: Device, kind: str, changed: bool = True) -> None:
     device.require_emulator()
-    device.memo.changed = [item for item in device.memo.changed if item != kind] + [kind] * changed
+    device.cache.changed = [item for item in device.cache.changed if item != kind]
+    if changed:
+        device.cache.changed.append(kind)
     device.remember()
 
 
@@ -189,7 +191,7 @@ def _read_time(device: Device) -> int:
 
 def _local_time(device: Device) -> datetime:
     """The watch tells only UTC. Its zone is the one set last, or else this machine's."""
-    name = device.memo.zone
+    name = device.cache.zone
     zone: tzinfo | None = None
     if name:
         zone = datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)

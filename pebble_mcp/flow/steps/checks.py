@@ -1,138 +1,152 @@
 """Assertions. Each tries until its deadline."""
 
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
 from pebble_mcp.design import palette
-from pebble_mcp.devloop.session import screen
 from pebble_mcp.devloop.text import Reading
 from pebble_mcp.errors import FlowError, quoted
 from pebble_mcp.flow import baselines
+from pebble_mcp.flow.arguments import Argument, Number, Rest, Seconds, Whole
 from pebble_mcp.flow.session import Session
-from pebble_mcp.flow.table import Action, Role, step
-from pebble_mcp.flow.words import Words
+from pebble_mcp.flow.steps.basics import FileName
+from pebble_mcp.flow.table import Step, step
 
 DEADLINE_SECONDS = 5.0
+LATER = "Correct the app or the flow. If it only comes later, add `within SECONDS`."
 
-_LATER = "Correct the app or the flow. If it only comes later, add `within SECONDS`."
-
-
-def _deadline(words: Words) -> float:
-    seconds = words.tail_number("within", 0, 600, "s")
-    return DEADLINE_SECONDS if seconds is None else seconds
+Within = Annotated[float, Seconds("`within`", 0, 600, "s")]
+Text = Annotated[str, Rest("The text")]
 
 
-def _text_check(words: Words, wanted: bool) -> Action:
-    seconds = _deadline(words)
-    text = words.rest("The text")
-
-    def run(session: Session) -> None:
-        def look() -> Reading:
-            device, cache_dir = session.device, session.setup.settings.cache_dir
-            # On round and 1-bit screens an exact shot is slow, and only its rim is better.
-            rough = screen.read(device, device.camera.rough_shot(), cache_dir)
-            if wanted and rough.says(text):
-                return rough
-            return screen.read(device, device.camera.shot(), cache_dir)
-
-        reading, held = session.until(seconds, look, lambda seen: seen.says(text) == wanted)
-        if not held:
-            verb = "does not say" if wanted else "still says"
-            said = " | ".join(reading.text)
-            why = f"After {seconds:g} s it says: {said}" if said else "It shows no text."
-            raise FlowError(f"The screen {verb} {quoted(text, 200)}.", why, _LATER)
-
-    return run
+class _Color(Rest):
+    def check(self, value: Any) -> str:
+        return (palette.named(str(value)) or palette.nearest(palette.parse(str(value)))).name
 
 
-@step("expect text", '"…"', Role.LOOKS)
-def expect_text(words: Words) -> Action:
+class _Tolerance(Argument):
+    """Kept as text, since it is pixels or a share."""
+
+    def check(self, value: Any) -> str:
+        share = "%" if str(value).endswith("%") else ""
+        number = Number(self.what, 0, 100 if share else 100_000, "%")
+        return number.show(number.check(value)) + share
+
+
+@step("expect text", '"…"')
+@dataclass(frozen=True)
+class ExpectText(Step):
     """The screen says this, anywhere, in this letter case."""
-    return _text_check(words, True)
+
+    text: Text
+    within: Within = DEADLINE_SECONDS
+    wanted: ClassVar[bool] = True
+
+    def run(self, session: Session) -> None:
+        def look() -> Reading:
+            # On round and 1-bit screens an exact shot is slow, and only its rim is better.
+            rough = session.read(session.device.camera.rough_shot())
+            if self.wanted and rough.says(self.text):
+                return rough
+            return session.read(session.device.camera.shot())
+
+        seen, held = session.until_shown(
+            self.within, look, lambda it: it.says(self.text) == self.wanted
+        )
+        if not held:
+            verb, said = "does not say" if self.wanted else "still says", " | ".join(seen.text)
+            why = f"After {self.within:g} s it says: {said}" if said else "It shows no text."
+            raise FlowError(f"The screen {verb} {quoted(self.text, 200)}.", why, LATER)
 
 
-@step("expect no text", '"…"', Role.LOOKS)
-def expect_no_text(words: Words) -> Action:
+@step("expect no text", '"…"')
+@dataclass(frozen=True)
+class ExpectNoText(ExpectText):
     """The screen does not say this."""
-    return _text_check(words, False)
+
+    wanted = False
 
 
-@step("expect log", '"…"', Role.LOOKS)
-def expect_log(words: Words) -> Action:
-    """A log line since the app's launch holds this. Each line satisfies one `expect log`."""
-    seconds = _deadline(words)
-    text = words.rest("The text")
+@step("expect log", '"…"')
+@dataclass(frozen=True)
+class ExpectLog(Step):
+    """A log line of this launch of the app holds this. Each line satisfies one `expect log`.
+    After a step that acts, the lines of earlier calls do not count."""
 
-    def run(session: Session) -> None:
-        logs = session.device.logs
+    text: Text
+    within: Within = DEADLINE_SECONDS
 
+    def run(self, session: Session) -> None:
         def look() -> int | None:
-            lines = (it for it in logs.since(logs.launch) if it.cursor not in session.matched_logs)
-            return next((line.cursor for line in lines if text in str(line)), None)
+            lines = session.logs.of_launch(session.acted_at or 0)
+            unused = (line for line in lines if line.cursor not in session.matched_logs)
+            return next((line.cursor for line in unused if self.text in str(line)), None)
 
-        cursor, _ = session.until(seconds, look, lambda found: found is not None)
+        cursor, _ = session.until(self.within, look, lambda found: found is not None)
         if cursor is None:
-            why = f"None came in {seconds:g} s."
-            raise FlowError(f"No log line holds {quoted(text, 200)}.", why, _LATER)
+            why = f"None came in {self.within:g} s."
+            raise FlowError(f"No log line holds {quoted(self.text, 200)}.", why, LATER)
         session.matched_logs.add(cursor)
 
-    return run
 
-
-@step("expect change", "", Role.LOOKS)
-def expect_change(words: Words) -> Action:
+@step("expect change")
+@dataclass(frozen=True)
+class ExpectChange(Step):
     """The screen differs from what it was before the last step that acted, or the last
     `expect change`."""
-    seconds = _deadline(words)
 
-    def run(session: Session) -> None:
-        glance = session.device.camera.glance
-        session.before, held = session.until(seconds, glance, lambda now: now != session.before)
+    within: Within = DEADLINE_SECONDS
+
+    def run(self, session: Session) -> None:
+        session.before, held = session.until_shown(
+            self.within, lambda: session.device.camera.glance(), lambda now: now != session.before
+        )
         if not held:
-            raise FlowError(
-                "The screen did not change.", f"It stayed so for {seconds:g} s.", _LATER
-            )
-
-    return run
+            why = f"It stayed so for {self.within:g} s."
+            raise FlowError("The screen did not change.", why, LATER)
 
 
-@step("expect color", "X Y NAME", Role.LOOKS)
-def expect_color(words: Words) -> Action:
+@step("expect color", "X Y NAME")
+@dataclass(frozen=True)
+class ExpectColor(Step):
     """The pixel has this colour: a GColor name, with or without the prefix, or `"#FF5500"` in
     quotes."""
-    seconds = _deadline(words)
-    x, y = words.whole("X", 0, 1000), words.whole("Y", 0, 1000)
-    name = words.rest("The colour (a # needs quotes)")
-    wanted = palette.named(name) or palette.nearest(palette.parse(name))
 
-    def run(session: Session) -> None:
-        platform = session.device.platform
-        if y >= platform.height or not 0 <= x - platform.hidden(y) < (
-            platform.width - 2 * platform.hidden(y)
-        ):
+    x: Annotated[int, Whole("X", 0, 1000)]
+    y: Annotated[int, Whole("Y", 0, 1000)]
+    color: Annotated[str, _Color("The colour (a # needs quotes)")]
+    within: Within = DEADLINE_SECONDS
+
+    def run(self, session: Session) -> None:
+        x, y, platform = self.x, self.y, session.device.platform
+        if y >= platform.height or not (rim := platform.hidden(y)) <= x < platform.width - rim:
+            shape = ", round" if platform.round else ""
             raise FlowError(
                 f"({x}, {y}) is not on the screen.",
-                f"{platform} is {platform.width}x{platform.height}{', round' * platform.round}.",
+                f"{platform} is {platform.width}x{platform.height}{shape}.",
                 "Choose a pixel that every platform of the flow shows.",
             )
-        shot = session.device.camera.shot
-        seen, held = session.until(seconds, lambda: shot().color_at(x, y), wanted.__eq__)
+        seen, held = session.until_shown(
+            self.within,
+            lambda: session.device.camera.shot().color_at(x, y),
+            lambda color: color.name == self.color,
+        )
         if not held:
-            why = f"After {seconds:g} s it is {seen.name} ({seen.hex})."
-            raise FlowError(f"The pixel at ({x}, {y}) is not {wanted.name}.", why, _LATER)
-
-    return run
+            why = f"After {self.within:g} s it is {seen.name} ({seen.hex})."
+            raise FlowError(f"The pixel at ({x}, {y}) is not {self.color}.", why, LATER)
 
 
-@step("expect shot", "NAME [TOLERANCE]", Role.LOOKS)
-def expect_shot(words: Words) -> Action:
+@step("expect shot", "NAME [TOLERANCE]")
+@dataclass(frozen=True)
+class ExpectShot(Step):
     """The screen equals its stored baseline. TOLERANCE is how many pixels may differ, or a share
     such as `2%`. After a mismatch the flow goes on."""
-    seconds = _deadline(words)
-    name = words.name()
-    share = any(word.endswith("%") for word in words.peek(1))
-    tolerance = words.number("The tolerance", 0, 100 if share else 100_000, "%") if words else 0
 
-    def run(session: Session) -> str | None:
-        platform = session.device.platform
-        allowed = tolerance * platform.width * platform.height / 100 if share else tolerance
-        return baselines.expect(session, name, allowed, seconds)
+    name: FileName
+    tolerance: Annotated[int | str, _Tolerance("The tolerance")] = "0"
+    within: Within = DEADLINE_SECONDS
 
-    return run
+    def run(self, session: Session) -> None:
+        platform, (amount, share, _) = session.device.platform, str(self.tolerance).partition("%")
+        allowed = float(amount) * (platform.width * platform.height / 100 if share else 1)
+        baselines.expect(session, self.name, allowed, self.within)

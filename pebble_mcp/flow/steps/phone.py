@@ -1,72 +1,85 @@
 """What comes from the phone."""
 
-import json
-import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 from pebble_mcp.devloop.phone import messages, pins
+from pebble_mcp.devloop.phone.messages import Value
 from pebble_mcp.errors import quoted
 from pebble_mcp.files import read_text
+from pebble_mcp.flow.arguments import Argument, JsonOrFile, json_object
 from pebble_mcp.flow.session import Session
-from pebble_mcp.flow.table import Action, step
-from pebble_mcp.flow.words import StepError, Words
+from pebble_mcp.flow.table import Step, step
+from pebble_mcp.flow.words import StepError, Words, quote, quote_if_needed
+
+
+class MessageValues(Argument):
+    """`KEY=VALUE…`, kept as a dict of typed values."""
+
+    def take(self, words: Words) -> dict[str, Value]:
+        values: dict[str, Value] = {}
+        while words or not values:
+            word = words.next(self.what)
+            key, equals, text = word.text.partition("=")
+            if not key or not equals:
+                raise StepError(f"{quoted(word.text)} is not KEY=VALUE.", "Quote text with spaces.")
+            values[key] = Value.of(text, literal=word.literal)
+        return values
+
+    def check(self, value: Any) -> dict[str, Value]:
+        if not 0 < len(value) <= 255:
+            raise StepError("A message holds from 1 to 255 values.")
+        return {str(key): Value.of_python(item) for key, item in value.items()}
+
+    def show(self, value: Any) -> str:
+        texts = {key: quote(it.text) if it.is_text else it.text for key, it in value.items()}
+        return " ".join(f"{quote_if_needed(key)}={text}" for key, text in texts.items())
 
 
 @step("message", "KEY=VALUE…")
-def message(words: Words) -> Action:
+@dataclass(frozen=True)
+class Message(Step):
     """Send an AppMessage, with keys by name. Values: `12`, `true`, `"text"`, `uint8:200` (also
     int8 to uint32) and `bytes:00ff`."""
-    values: dict[str, messages.Value] = {}
-    while words or not values:
-        word = words.word("KEY=VALUE")
-        key, equals, text = word.text.partition("=")
-        if not key or not equals:
-            raise StepError(f"{quoted(word.text)} is not KEY=VALUE.", "Quote text with spaces.")
-        values[key] = messages.Value.of(text, literal=word.literal)
-    if len(values) > 255:
-        raise StepError("A message holds at most 255 values.")
-    return lambda session: messages.send_message(session.device, values)
+
+    values: Annotated[Mapping[str, Any], MessageValues("KEY=VALUE")]
+
+    def run(self, session: Session) -> None:
+        session.send(messages.send_message, self.values)
 
 
 @step("settings", "JSON|FILE")
-def settings(words: Words) -> Action:
+@dataclass(frozen=True)
+class Settings(Step):
     """Close the app's settings page (Clay's too) with these values, without a browser."""
-    if not _is_json(words):
-        file = words.rest("The JSON")
-        return lambda session: messages.apply_settings(
-            session.device, _object(read_text(session.setup.find(file)))
-        )
-    values = _object(words.raw_rest("The JSON"))
-    return lambda session: messages.apply_settings(session.device, values)
+
+    values: Annotated[dict[str, Any] | str | Path, JsonOrFile("The JSON")]
+
+    def run(self, session: Session) -> None:
+        if not isinstance(values := self.values, dict):
+            values = json_object(read_text(session.setup.find(values)))
+        session.send(messages.apply_settings, values)
 
 
 @step("pin", "FILE|JSON")
-def pin(words: Words) -> Action:
+@dataclass(frozen=True)
+class Pin(Step):
     """Insert a timeline pin for the app."""
-    inline = pins.read(_object(words.raw_rest("The pin"))) if _is_json(words) else None
-    file = "" if inline else words.rest("The pin's file")
 
-    def run(session: Session) -> str | None:
-        checked = inline or pins.read(session.setup.find(file))
-        messages.insert_pin(session.device, checked.body)
-        if not timedelta(days=-1) < checked.time - datetime.now(UTC) < timedelta(days=3):
-            return "The phone holds back a pin that is not within a few days of the real date."
-        return " ".join(checked.warnings) or None
+    pin: Annotated[dict[str, Any] | str | Path, JsonOrFile("The pin")]
 
-    return run
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.pin, dict):
+            pins.read(self.pin)
 
-
-def _is_json(words: Words) -> bool:
-    return any(word.startswith(("{", "[")) for word in words.peek(1))
-
-
-def _object(text: str) -> dict[str, Any]:
-    problem = "It is not an object"
-    for spelling in (text, re.sub("[“”„]", '"', text).replace("\u00a0", " ")):
-        try:
-            if isinstance(value := json.loads(spelling), dict):
-                return value
-        except (ValueError, RecursionError) as error:
-            problem = str(error)
-    raise StepError(f"The JSON cannot be read. {problem}.", 'Write it like {"units": "F"}.')
+    def run(self, session: Session) -> None:
+        pin = pins.read(self.pin if isinstance(self.pin, dict) else session.setup.find(self.pin))
+        session.act(messages.insert_pin, pin.body)
+        if timedelta(days=-1) < pin.time - datetime.now(UTC) < timedelta(days=3):
+            session.note(" ".join(pin.warnings))
+        else:
+            session.note("The phone holds back a pin that is over a few days from the real date.")

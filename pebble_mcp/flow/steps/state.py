@@ -1,17 +1,22 @@
 """The watch's state."""
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pebble_mcp.devloop.watch import state
 from pebble_mcp.errors import closest, quoted
-from pebble_mcp.flow.table import Action, step
+from pebble_mcp.flow.arguments import Choice, Flag, Number, Rest, Switch, Whole
+from pebble_mcp.flow.session import Session
+from pebble_mcp.flow.table import Step, step
 from pebble_mcp.flow.words import StepError, Words
 
 _MOMENT = re.compile(
     r"(?:(\d{4}-\d\d-\d\d)[t ])?(\d\d?:\d\d(?::\d\d)?) ?(z|[+-]\d\d:?\d\d|[a-z][\w/+-]*)?", re.I
 )
+_GAP = re.compile(r"\+([0-9]{1,3}) ?([smhd])", re.I)
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _POSES = {
     "flat": (0, 0, -1000),
@@ -22,81 +27,142 @@ _POSES = {
 }
 _HEALTH = (*state.HEALTH_METRICS, state.HEART_RATE)
 
+On = Annotated[bool, Switch("The state")]
+
+
+class _When(Rest):
+    """Kept as text, since `now` and a time without a date depend on when they run."""
+
+    def check(self, value: Any) -> str:
+        text = value.isoformat(timespec="seconds") if isinstance(value, datetime) else str(value)
+        if text.lower() != "now" and not _GAP.fullmatch(text):
+            _moment(text)
+        return text
+
+    def show(self, value: Any) -> str:
+        return str(value)
+
 
 @step("time", "[DATE]HH:MM [ZONE]")
-def time(words: Words) -> Action:
+@dataclass(frozen=True)
+class Time(Step):
     """Set the clock, which then runs on: `time 2026-03-08T10:09`, `time 10:09 Europe/Berlin`,
     `time now`, `time +2m` (or s, h, d). The zone is UTC unless a name or an offset is given.
     The face redraws."""
-    text = words.rest("The time")
-    if gap := re.fullmatch(r"\+([0-9]{1,3}) ?([smhd])", text.lower()):
-        ahead = timedelta(seconds=int(gap[1]) * _UNIT_SECONDS[gap[2]])
-        return lambda session: state.skip_time(session.device, ahead)
-    moment = None if text.lower() == "now" else _moment(text)
-    return lambda session: state.set_time(session.device, moment)
+
+    when: Annotated[str | datetime, _When("The time")]
+
+    def run(self, session: Session) -> None:
+        if gap := _GAP.fullmatch(text := str(self.when)):
+            seconds = int(gap[1]) * _UNIT_SECONDS[gap[2].lower()]
+            session.act(state.skip_time, timedelta(seconds=seconds))
+        else:
+            session.act(state.set_time, None if text.lower() == "now" else _moment(text))
 
 
 @step("clock", "12h|24h")
-def clock(words: Words) -> Action:
+@dataclass(frozen=True)
+class Clock(Step):
     """The time style. The face redraws."""
-    is_24_hour = words.choice("The style", ("12h", "24h")) == "24h"
-    return lambda session: state.set_clock_style(session.device, is_24_hour)
+
+    style: Annotated[str, Choice("The style", ("12h", "24h"))]
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_clock_style, self.style == "24h")
 
 
 @step("battery", "PERCENT [charging]")
-def battery(words: Words) -> Action:
+@dataclass(frozen=True)
+class Battery(Step):
     """The charge. Apps get it in steps of 10."""
-    charging = words.ends_with("charging")
-    percent = words.whole("The percentage", 0, 100, "%")
-    return lambda session: state.set_battery(session.device, percent, charging)
+
+    percent: Annotated[int, Whole("The percentage", 0, 100, "%")]
+    charging: Annotated[bool, Flag("charging")] = False
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_battery, self.percent, self.charging)
 
 
 @step("bluetooth", "on|off")
-def bluetooth(words: Words) -> Action:
+@dataclass(frozen=True)
+class Bluetooth(Step):
     """The link to the phone. The firmware tells apps of a loss only after 25 s."""
-    connected = words.switch()
-    return lambda session: state.set_bluetooth(session.device, connected)
+
+    on: On
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_bluetooth, self.on)
 
 
 @step("quickview", "on|off")
-def quickview(words: Words) -> Action:
+@dataclass(frozen=True)
+class QuickView(Step):
     """Timeline Quick View, the bar that covers the bottom of a watchface."""
-    shown = words.switch()
-    return lambda session: state.set_quick_view(session.device, shown)
+
+    on: On
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_quick_view, self.on)
 
 
 @step("contentsize", "small|medium|large|x-large")
-def contentsize(words: Words) -> Action:
+@dataclass(frozen=True)
+class ContentSize(Step):
     """The preferred text size. The app restarts."""
-    size = words.choice("The size", state.CONTENT_SIZES)
-    return lambda session: state.set_content_size(session.device, size)
+
+    size: Annotated[str, Choice("The size", state.CONTENT_SIZES)]
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_content_size, self.size)
 
 
 @step("compass", "DEGREES")
-def compass(words: Words) -> Action:
+@dataclass(frozen=True)
+class Compass(Step):
     """The heading, clockwise from north."""
-    degrees = words.number("The heading", 0, 360, "°")
-    return lambda session: state.set_compass(session.device, degrees)
+
+    degrees: Annotated[float, Number("The heading", 0, 360, "°")]
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_compass, self.degrees)
 
 
 @step("accel", "X Y Z")
-def accel(words: Words) -> Action:
+@dataclass(frozen=True)
+class Accel(Step):
     """Steady acceleration in milli-g, or `flat`, `tilt-left`, `tilt-right`, `tilt-forward` or
     `tilt-back`."""
-    if len(words.peek(2)) == 1:
-        x, y, z = _POSES[words.choice("The pose", _POSES)]
-    else:
-        x, y, z = (words.whole(axis, -4000, 4000) for axis in "XYZ")
-    return lambda session: state.set_acceleration(session.device, x, y, z)
+
+    x: Annotated[int, Whole("X", -4000, 4000)]
+    y: Annotated[int, Whole("Y", -4000, 4000)]
+    z: Annotated[int, Whole("Z", -4000, 4000)]
+
+    @classmethod
+    def parse(cls, words: Words) -> Self:
+        if len(words) == 1:
+            return cls(*_POSES[Choice("The pose", _POSES).check(words[0].text)])
+        return super().parse(words)
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_acceleration, self.x, self.y, self.z)
 
 
 @step("health", "METRIC VALUE")
-def health(words: Words) -> Action:
+@dataclass(frozen=True)
+class Health(Step):
     """Today's `steps`, `distance` (metres), `calories`, `resting_calories`, `active_minutes`,
     `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs an SDK after 4.9.148."""
-    metric = words.choice("The metric", _HEALTH)
-    value = words.whole("The value", 0, 255 if metric == state.HEART_RATE else 1_000_000)
-    return lambda session: state.set_health(session.device, metric, value)
+
+    metric: Annotated[str, Choice("The metric", _HEALTH)]
+    value: Annotated[int, Whole("The value", 0, 1_000_000)]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.metric == state.HEART_RATE:
+            Whole("The value", 0, 255).check(self.value)
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_health, self.metric, self.value)
 
 
 def _moment(text: str) -> datetime:

@@ -1,12 +1,14 @@
-"""A screen as a result carries it: a file, and what it says."""
+"""What a look at the watch gives: the screen, and what has happened in this launch of the app."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pebble_mcp.devloop.session.incidents import Incidents
 from pebble_mcp.devloop.text import Reading, TextUnavailable, reader_for
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.frame import Frame
+from pebble_mcp.devloop.watch.logs import LogLine
 from pebble_mcp.platforms import Platform
 
 
@@ -19,6 +21,33 @@ class Screen:
     text_unavailable: str | None = None
     lines: Sequence[object] | None = None
     warnings: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Events:
+    """What no earlier call has reported. A field that shows in `repr` is a key of results."""
+
+    logs: list[LogLine] = field(default_factory=list, repr=False)
+    incidents: Incidents = field(default_factory=Incidents, repr=False)
+    cursor: int | None = None
+    previous_run: Incidents | None = None
+    """How the run ended that an install replaced."""
+    app_exited: bool | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    screen: Screen
+    events: Events
+
+    @property
+    def text(self) -> list[str]:
+        """The screen's lines, top to bottom. Empty too if `screen.text_unavailable` is set."""
+        return self.screen.text or []
+
+    @property
+    def logs(self) -> list[str]:
+        return [str(line) for line in self.events.logs]
 
 
 def read(device: Device, frame: Frame, cache_dir: Path) -> Reading:

@@ -1,0 +1,62 @@
+"""What a session needs of an emulator or a real phone. It lives as long as the server."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from pebble_mcp.devloop.watch.apps import Package
+from pebble_mcp.devloop.watch.device import Device
+from pebble_mcp.devloop.watch.link import Wedged
+from pebble_mcp.devloop.watch.logs import LogBuffer
+from pebble_mcp.errors import WatchError
+from pebble_mcp.platforms import Platform
+from pebble_mcp.settings import Settings
+
+Remedy = Callable[[Wedged], str | None]
+"""Returns what it did, or None where it does not apply."""
+
+
+class Backend(ABC):
+    platform: Platform | None = None
+    """Where it is known before connecting."""
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name = name
+        self.settings = settings
+        self.logs = LogBuffer()
+        self.device: Device | None = None
+        self.boots = 0
+        self.used_at = 0.0
+        self.leave_running = False
+        """Whether an emulator that is booted here is the user's, and outlives the server."""
+
+    @abstractmethod
+    def connect(self, may_boot: bool) -> Device: ...
+
+    @abstractmethod
+    def remedies(self) -> list[Remedy]:
+        """What one session may try about a wedge. The first only reconnects."""
+
+    @abstractmethod
+    def give_up(self, wedge: Wedged) -> WatchError: ...
+
+    @abstractmethod
+    def install(self, device: Device, package: Package, erase: bool) -> None: ...
+
+    def reset(self, device: Device) -> None:  # noqa: B027 - a real watch is left as it is
+        """Put the watch's state back to its defaults."""
+
+    def stop(self, wipe: bool = False) -> bool:
+        """Returns whether anything was running."""
+        self.disconnect()
+        return False
+
+    def connected(self) -> Device | None:
+        return self.device
+
+    def disconnect(self) -> None:
+        device, self.device = self.device, None
+        if device:
+            device.close()
+
+    def close(self) -> None:
+        self.disconnect()
