@@ -14,7 +14,7 @@ from tests.places import REPO
 PACKAGE = REPO / "pebble_mcp"
 LAYERS = [
     {"errors", "work", "jobs", "files", "locks", "workspace", "__version__"},
-    {"settings", "platforms", "bundle", "outcomes"},
+    {"settings", "platforms", "bundle", "tokens", "pages", "outcomes"},
     {"store", "design"},
     {"devloop"},
     {"flow"},
@@ -23,7 +23,17 @@ LAYERS = [
     {"capabilities"},
     {"tools"},
     {"resources", "prompts", "subscriptions"},
-    {"server", "http", "http_gate", "cli", "commands", "__main__"},
+    {
+        "server",
+        "console",
+        "http",
+        "http_access",
+        "http_mcp",
+        "http_gate",
+        "cli",
+        "commands",
+        "__main__",
+    },
     {"compat"},
 ]
 # What our hooks import where they run: in the CLI and the simulated phone.

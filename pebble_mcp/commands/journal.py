@@ -1,10 +1,7 @@
 """List, search, export or delete the notes of the journal."""
 
 import argparse
-import io
-import json
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +14,6 @@ if TYPE_CHECKING:
 
 Row = dict[str, object]
 
-_COLUMNS = ("id", "at", "kind", "text", "due", "done", "outcome")
 _SHOWN = 20
 
 
@@ -59,7 +55,7 @@ def _count(text: str) -> int:
 
 def _list(journal: "Journal", options: argparse.Namespace) -> int:
     query = " ".join(options.words)
-    entries = journal.search(query, options.limit + 1 if options.limit else -1)
+    entries = journal.search(query, options.limit + 1 if options.limit else -1, view="all")
     for entry in entries[: options.limit or None]:
         print(_line(journal.row(entry)))
     if 0 < options.limit < len(entries):
@@ -84,14 +80,15 @@ def _line(row: Row) -> str:
 
 
 def _export(journal: "Journal", options: argparse.Namespace) -> int:
+    from pebble_mcp.ring import export
+
     file: Path | None = options.file
     if file and file.suffix.lower() not in (".json", ".csv"):
         raise InputError(
             f"{file} is neither .json nor .csv.", "Its ending chooses the format.", "Rename it."
         )
-    rows = [journal.row(entry) for entry in reversed(journal.search())]
-    as_csv = file and file.suffix.lower() == ".csv"
-    text = _csv(rows) if as_csv else json.dumps(rows, ensure_ascii=False, indent=1) + "\n"
+    rows = export.rows(journal)
+    text = export.as_csv(rows) if file and file.suffix.lower() == ".csv" else export.as_json(rows)
     if file:
         print(f"Wrote {len(rows):,} to {write_atomic(file.expanduser(), text)}")
     else:
@@ -99,24 +96,9 @@ def _export(journal: "Journal", options: argparse.Namespace) -> int:
     return 0
 
 
-def _csv(rows: Sequence[Row]) -> str:
-    import csv
-
-    # Excel needs the mark to read UTF-8, and would run a cell that starts like a formula.
-    out = io.StringIO()
-    out.write("\ufeff")
-    writer = csv.writer(out)
-    writer.writerow(_COLUMNS)
-    for row in rows:
-        cells = (str(row.get(column, "")) for column in _COLUMNS)
-        writer.writerow(
-            f"'{cell}" if cell.startswith(tuple("=+-@\t\r")) else cell for cell in cells
-        )
-    return out.getvalue()
-
-
 def _delete(journal: "Journal", options: argparse.Namespace) -> int:
-    found = {it.id for it in (journal.search() if options.all else journal.by_ids(options.ids))}
+    entries = journal.search(view="all") if options.all else journal.by_ids(options.ids)
+    found = {entry.id for entry in entries}
     if missing := sorted(set(options.ids) - found):
         raise NotFoundError(
             f"The journal has no entry {', '.join(map(str, missing))}.",

@@ -64,19 +64,20 @@ def recognise(text: str) -> Question | None:
     return None
 
 
-def answer(question: Question, store: "Store") -> str:
+def answer(question: Question, store: "Store", *, guess: bool = True) -> str:
+    """Without `guess`, only an app of the very name will do."""
     rows, stale = _search(question.name, question, store)
     # Speech splits a made-up name into words: Skyglass is heard as "sky glass".
     if not _named(question.name, rows) and " " in question.name and question.topic != "find":
         joined, _ = _search(question.name.replace(" ", ""), question, store)
         rows = _named(question.name, joined) or rows or joined
-    if not rows:
+    exact = _named(question.name, rows)
+    if not (exact or (rows and guess)):
         raise NotFoundError(
             f"The store has nothing for {speech.quote(question.name)}.",
             "No listing matches those words.",
             "Try another name.",
         )
-    exact = _named(question.name, rows)
     row = max(exact, key=lambda row: row.hearts) if exact else rows[0]
     sentence = _SENTENCES[question.topic](row, store)
     if not exact and question.topic not in ("find", "top"):

@@ -22,13 +22,27 @@ from pebble_mcp.ring.schema import JournalError
 from pebble_mcp.settings import Settings
 
 Kind = Literal["note", "reminder", "question", "command"]
+View = Literal["all", "said", "notes", "reminders", "questions"]
+
+VIEWS: dict[View, str] = {
+    "all": "1",
+    # Without answered questions, which need nobody's attention and may hold strangers' text.
+    "said": "source IS NULL",
+    "notes": "kind = 'note'",
+    "reminders": "kind = 'reminder'",
+    "questions": "kind IN ('question', 'command')",
+}
+FROM_JOURNAL = "journal"
 
 MAX_CHARACTERS = 100_000
 BUSY_SECONDS = 3.0
+RETRY_SECONDS = 300
+_RETRY_ENTRIES = 1000
 _MAX_WORDS = 32
 _CANDIDATES_PER_WORD = 500
 
-_COLUMNS = "id, at, kind, entries.text, due, done, outcome, worker"
+_COLUMNS = "id, at, kind, entries.text, due, done, outcome, worker, source"
+_SET_ANSWERED = "UPDATE entries SET source = ? WHERE id = ?"
 _KNOWLEDGE = "kind IN ('note', 'reminder')"
 _ADVICE = {
     sqlite3.SQLITE_BUSY: "Another program holds it. Close that program, then try again.",
@@ -50,6 +64,8 @@ class Entry:
     """What came of the words, where they were more than a note."""
     worker: int | None
     """The process that took on longer work for them. It has ended once there is an outcome."""
+    source: str | None = None
+    """Where a question's answer came from: `journal`, `store`, `model` or a web address."""
 
 
 class Journal:
@@ -70,51 +86,95 @@ class Journal:
         background: bool = False,
         errand: bool = False,
     ) -> int:
+        """The new entry's id, once it is on the disk."""
         """The new entry's id, once it is on the disk.
 
         `background` says that a job of this process will give its outcome. `errand` is the released
         name for that.
         """
-        if len(text) > MAX_CHARACTERS:
-            raise LimitError(
-                "That is too long for the journal.",
-                f"An entry holds {MAX_CHARACTERS:,} characters.",
-                "Say it in parts.",
-            )
-        worker = os.getpid() if background or errand else None
-        values = (time.time(), kind, _storable(text), due, outcome, worker)
-        with self._open(create=True) as database:
-            added = database.execute(
-                "INSERT INTO entries (at, kind, text, due, outcome, worker) VALUES (?,?,?,?,?,?)",
-                values,
-            )
-        return added.lastrowid or 0
+        with self.open(create=True) as database:
+            return _insert(database, text, kind, due, outcome, background or errand)
+
+    def add_once(
+        self,
+        text: str,
+        kind: Kind = "note",
+        *,
+        due: float | None = None,
+        outcome: str | None = None,
+        background: bool = False,
+    ) -> tuple[Entry, bool]:
+        """The entry, and whether it is new. The phone's retries carry no id but their words."""
+        now = time.time()
+        with self.open(create=True) as database:
+            database.execute("BEGIN IMMEDIATE")
+            # A retried "in 20 minutes" is due a little later than its first copy.
+            twin = database.execute(
+                "SELECT id FROM entries WHERE id > (SELECT max(id) FROM entries) - :recent "
+                "AND kind = :kind AND text = :text AND NOT done AND (due IS NULL OR due > :now) "
+                "AND (at BETWEEN :now - :retry AND :now + :retry OR due = :due)",
+                {"kind": kind, "text": _storable(text), "due": due, "now": now}
+                | {"retry": RETRY_SECONDS, "recent": _RETRY_ENTRIES},
+            ).fetchone()
+            entry_id = twin[0] if twin else _insert(database, text, kind, due, outcome, background)
+            row = database.execute(f"SELECT {_COLUMNS} FROM entries WHERE id = ?", (entry_id,))
+            return Entry(*row.fetchone()), not twin
+
+    def add_answer(self, question: str, answer: str, source: str) -> None:
+        with self.open(create=True) as database:
+            entry_id = _insert(database, question, "question", None, _storable(answer), False)
+            database.execute(_SET_ANSWERED, (source, entry_id))
+
+    def mark_answered(self, entry_id: int, source: str) -> None:
+        self._change(_SET_ANSWERED, _storable(source), entry_id)
+
+    def forget_worker(self, entry_id: int) -> None:
+        """For work that ended in time, of which "how did it go" need not tell."""
+        self._change("UPDATE entries SET worker = NULL WHERE id = ?", entry_id)
+
+    def edit(self, entry_id: int, text: str, due: float | None) -> None:
+        """A note that gets a time becomes a reminder, and the other way round."""
+        self._change(
+            "UPDATE entries SET text = ?1, due = ?2, done = done AND ?2 IS NOT NULL, "
+            f"kind = iif(?2 IS NULL, 'note', 'reminder') WHERE id = ?3 AND {_KNOWLEDGE}",
+            _within_limit(text),
+            due,
+            entry_id,
+        )
 
     def conclude(self, entry_id: int, outcome: str) -> None:
         self._change("UPDATE entries SET outcome = ? WHERE id = ?", _storable(outcome), entry_id)
 
-    def mark_done(self, entry_id: int) -> None:
-        self._change("UPDATE entries SET done = 1 WHERE id = ?", entry_id)
-
-    def drop(self, entry_id: int) -> None:
-        self._change("DELETE FROM entries WHERE id = ?", entry_id)
+    def mark_done(self, entry_id: int, done: bool = True) -> None:
+        self._change("UPDATE entries SET done = ? WHERE id = ?", done, entry_id)
 
     def erase(self, ids: Iterable[int]) -> None:
         """Delete entries, and every trace of their words in the file."""
-        with self._open() as database:
+        with self.open() as database:
             database.execute("BEGIN IMMEDIATE")
-            database.executemany("DELETE FROM entries WHERE id = ?", ((each,) for each in ids))
+            for entry_id in ids:
+                # Any later answer from the journal may quote the entry.
+                database.execute(
+                    "DELETE FROM entries WHERE id > ?1 AND source = ?2 "
+                    "AND (SELECT source IS NOT ?2 FROM entries WHERE id = ?1)",
+                    (entry_id, FROM_JOURNAL),
+                )
+                database.execute("DELETE FROM entries WHERE id = ?", (entry_id,))
             database.execute("INSERT INTO words (words) VALUES ('optimize')")
 
     def by_ids(self, ids: Iterable[int]) -> list[Entry]:
         listed = json.dumps(list(ids))
         return self._select("entries WHERE id IN (SELECT value FROM json_each(?))", listed)
 
-    def search(self, query: str = "", limit: int = -1, offset: int = 0) -> list[Entry]:
+    def search(
+        self, query: str = "", limit: int = -1, offset: int = 0, view: View = "said"
+    ) -> list[Entry]:
         """The entries that hold every word of `query`, newest first. With no query, all."""
-        if not query.strip():
-            return self._select("entries ORDER BY id DESC LIMIT ? OFFSET ?", limit, offset)
-        return self._matching(query.split(), "1", limit, offset)
+        if query.strip():
+            return self._matching(query.split(), VIEWS[view], limit, offset)
+        order = "done, iif(done, -due, due)" if view == "reminders" else "id DESC"
+        rows = f"entries WHERE {VIEWS[view]} ORDER BY {order} LIMIT ? OFFSET ?"
+        return self._select(rows, limit, offset)
 
     def notes_with(self, words: Sequence[str], limit: int) -> list[Entry]:
         """The newest notes and reminders that hold every one of `words`."""
@@ -127,7 +187,7 @@ class Journal:
         phrases = _phrases(words)
         hits: Counter[int] = Counter()
         scores: dict[int, float] = defaultdict(float)
-        with self._open() as database:
+        with self.open() as database:
             for phrase in phrases:
                 found = database.execute(
                     "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?",
@@ -144,7 +204,7 @@ class Journal:
     def due(self, start: float, end: float, limit: int) -> tuple[int, list[Entry]]:
         """How many open reminders fall in a span, and the first few."""
         rows = "entries WHERE due IS NOT NULL AND NOT done AND due >= ? AND due < ?"
-        with self._open() as database:
+        with self.open() as database:
             (count,) = database.execute(f"SELECT count(*) FROM {rows}", (start, end)).fetchone()
         return count, self._select(f"{rows} ORDER BY due LIMIT ?", start, end, limit)
 
@@ -164,6 +224,7 @@ class Journal:
             "due": self._iso(entry.due) if entry.due else None,
             "done": bool(entry.done) or None,
             "outcome": entry.outcome,
+            "source": entry.source,
         }
         return {key: value for key, value in row.items() if value is not None}
 
@@ -182,16 +243,16 @@ class Journal:
         )
 
     def _select(self, rows: str, *values: object) -> list[Entry]:
-        with self._open() as database:
+        with self.open() as database:
             found = database.execute(f"SELECT {_COLUMNS} FROM {rows}", values).fetchall()
         return [Entry(*row) for row in found]
 
     def _change(self, statement: str, *values: object) -> None:
-        with self._open() as database:
+        with self.open() as database:
             database.execute(statement, values)
 
     @contextmanager
-    def _open(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+    def open(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
         """A connection for one use: a kept one would go on writing to a file that was removed."""
         deadline = time.monotonic() + BUSY_SECONDS
         if not self._lock.acquire(timeout=BUSY_SECONDS):
@@ -201,8 +262,8 @@ class Journal:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
             # Reading makes no file: a journal that is not there is an empty one.
             place = self.path if create or self.path.exists() else None
-            remaining = max(0, deadline - time.monotonic())
-            database = sqlite3.connect(place or ":memory:", timeout=remaining)
+            timeout = max(0, deadline - time.monotonic())
+            database = sqlite3.connect(place or ":memory:", timeout=timeout)
             with closing(database), database:
                 # A commit is the removal of the rollback file, which only EXTRA syncs.
                 database.execute("PRAGMA synchronous = EXTRA")
@@ -221,6 +282,31 @@ class Journal:
 
     def _error(self, why: str, advice: str) -> JournalError:
         return JournalError(f"Could not use the journal, {self.path}.", f"{why}.", advice)
+
+
+def _insert(
+    database: sqlite3.Connection,
+    text: str,
+    kind: Kind,
+    due: float | None,
+    outcome: str | None,
+    background: bool,
+) -> int:
+    added = database.execute(
+        "INSERT INTO entries (at, kind, text, due, outcome, worker) VALUES (?,?,?,?,?,?)",
+        (time.time(), kind, _within_limit(text), due, outcome, os.getpid() if background else None),
+    )
+    return added.lastrowid or 0
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(
+            "That is too long for the journal.",
+            f"An entry holds {MAX_CHARACTERS:,} characters.",
+            "Say it in parts.",
+        )
+    return _storable(text)
 
 
 def _storable(text: str) -> str:

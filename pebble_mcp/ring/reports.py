@@ -10,6 +10,7 @@ from pebble_mcp import outcomes
 from pebble_mcp.ring import speech, times
 from pebble_mcp.ring.background import MAX_AT_ONCE, JournaledJobs
 from pebble_mcp.ring.journal import Entry, Journal
+from pebble_mcp.ring.time_words import NUMBER
 from pebble_mcp.store.text import clean
 
 _COUNTED_NOTES = 20
@@ -67,7 +68,7 @@ class Reports:
         notes = self._journal.notes_with(words, _COUNTED_NOTES + 1)
         # A note without a figure is about the same thing, but is no answer.
         if speech.match(text, "how many .*"):
-            notes = [note for note in notes if re.search(rf"\d|\b{times.NUMBER}", note.text)]
+            notes = [note for note in notes if re.search(rf"\d|\b{NUMBER}", note.text)]
         if not notes:
             return None
         others = len(notes) - 1 if words else 0

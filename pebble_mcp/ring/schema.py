@@ -39,6 +39,14 @@ STEPS: Sequence[Step] = (
             INSERT INTO words (words, rowid, text) VALUES ('delete', old.id, old.text);
         END""",
     ),
+    (
+        "ALTER TABLE entries ADD COLUMN source TEXT",
+        """CREATE TRIGGER reindex_entry AFTER UPDATE OF text ON entries BEGIN
+            INSERT INTO words (words, rowid, text) VALUES ('delete', old.id, old.text);
+            INSERT INTO words (rowid, text) VALUES (new.id, new.text);
+        END""",
+        "CREATE TABLE spending (day TEXT PRIMARY KEY, tokens INTEGER NOT NULL, calls INTEGER)",
+    ),
 )
 
 

@@ -28,10 +28,13 @@ def plain(text: str) -> str:
     return re.sub(rf"{_POLITE}|,? (?:please|for me|thanks)$", "", line, flags=re.IGNORECASE)
 
 
+def is_short(text: str) -> bool:
+    return len(text) <= _MAX_RULE_CHARACTERS
+
+
 def match(text: str, *patterns: str) -> re.Match[str] | None:
     """The first pattern that fits the whole sentence."""
-    line = plain(text)
-    if len(line) > _MAX_RULE_CHARACTERS:
+    if not is_short(line := plain(text)):
         return None
     return next(filter(None, (re.fullmatch(it, line, re.IGNORECASE) for it in patterns)), None)
 

@@ -6,110 +6,30 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from pebble_mcp.errors import InputError
+from pebble_mcp.ring.time_words import (
+    CLOCKS,
+    DATES,
+    DAY,
+    HALF_UNDERSTOOD,
+    LEAD_IN,
+    MONTHS,
+    PART,
+    PART_HOURS,
+    SPAN,
+    SPANS,
+    SUBJECT_START,
+    UNSUPPORTED,
+    VALUES,
+    WEEKDAY,
+    WEEKDAYS,
+)
 
-_ONES = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = (
-    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
-    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-)
-# A phrase is the sum of its words, so "a couple" is 2 and "a few" 3.
-_VALUES = (
-    {word: value for value, word in enumerate(_ONES.split())}
-    | {word: value * 10 for value, word in enumerate(_TENS.split(), 2)}
-    | {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
-    | {"thirtieth": 30, "oh": 0, "a": 1, "an": 1, "couple": 1, "few": 2, "of": 0}
-    | {"quarter": 15, "half": 30, "noon": 12, "midday": 12, "midnight": 24}
-    | {"lunchtime": 12, "lunch": 12, "time": 0}
-)
-# Not the calendar module's names, which follow the machine's language.
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_PART_HOURS = {"morning": 9, "afternoon": 15, "evening": 18, "night": 20}
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600}
 _USUAL_HOUR = 9
-
-
-def _any_of(words: str) -> str:
-    return f"(?:{'|'.join(sorted(words.split(), key=len, reverse=True))})"
-
-
-_DIGIT_WORD = _any_of(" ".join(_ONES.split()[1:10]))
-_SPELT = rf"(?:{_any_of(_TENS)}(?:[ -]{_DIGIT_WORD})?|{_any_of(_ONES)})\b"
-NUMBER = rf"(?:\d{{1,2}}(?!\d)|{_SPELT})"
-_NTH = rf"(?:\d{{1,2}}(?:st|nd|rd|th)|(?:twenty[ -]|thirty[ -])?{_any_of(_ORDINALS)}|thirtieth)\b"
-_WEEKDAY = _any_of(" ".join(_WEEKDAYS))
-_MONTH = _any_of(
-    "january february march april june july august september sept october november december "
-    + " ".join(_MONTHS)
-)
-_PART = _any_of(" ".join(_PART_HOURS))
-_UNIT = r"(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|week|month|year)s?\b"
-_AMOUNT = rf"(?:\d{{1,4}}(?:\.\d+)?|{_SPELT}|a couple(?: of)?|a few|an?)"
-_SPAN = (
-    rf"(?P<part>half an|(?:a )?quarter of an)? ?(?P<amount>{_AMOUNT})?"
-    rf"(?P<half> and a half)? ?(?P<unit>{_UNIT})(?P<more> and a half)?"
-)
-_ONE_SPAN = rf"(?:half an|(?:a )?quarter of an|{_AMOUNT}(?: and a half)?) ?{_UNIT}(?: and a half)?"
-_SPANS = rf"{_ONE_SPAN}(?:,? (?:and )?{_ONE_SPAN}){{0,3}}"
-_ON = rf"(?:(?:on|by|for) )?(?:{_WEEKDAY},? )?"
-_YEAR = r"(?:,? (?P<year>20\d\d)\b)?"
-_AT = r"(?:at|by|around|about|for)(?: around| about)?"
-_HOUR = rf"(?P<hour>{NUMBER}|\d{{1,2}}(?=[0-5]\d(?!\d)))"
-_MINUTE = rf"(?:[:. ]?(?P<minute>[0-5]\d(?!\d)|oh {_DIGIT_WORD}|{_SPELT}))"
-_HALF_DAY = r"(?: ?(?P<half_day>[ap])\.? ?m\b\.?)"
-_OCLOCK = r" o['’ ]?clock\b"
-_JOINING = _any_of("to that about regarding and so for in at on this please when with if because")
-_AFTER_CLOCK = rf"(?=$|[,;!?¦]|\.(?!\d)| (?:¦|{_JOINING}\b))"
-
-# In each list the surest form comes first. A ¦ stands where words were taken out.
-_DATES = (
-    rf"\b{_ON}(?P<year>\d{{4}})-(?P<month>\d\d)-(?P<day>\d\d)\b",
-    rf"\b{_ON}(?:the )?(?P<day>{_NTH}) (?:of )?(?P<month>{_MONTH})\b{_YEAR}",
-    rf"\b{_ON}(?P<month>{_MONTH})\.? (?:the )?"
-    rf"(?P<day>{_NTH}|{NUMBER}(?!:|{_HALF_DAY}|{_OCLOCK})){_YEAR}",
-    rf"\b{_ON}(?<![:.])(?P<day>{NUMBER}) (?:of )?(?P<month>{_MONTH})\b{_YEAR}",
-    rf"\b(?:(?:on|by) (?:{_WEEKDAY},? )?|{_WEEKDAY},? )the (?P<day>{_NTH}){_AFTER_CLOCK}",
-)
-_CLOCKS = (
-    rf"\b(?:{_AT} )?(?:a )?(?P<offset>half|quarter|{NUMBER})(?: minutes)? (?P<way>past) "
-    rf"(?P<hour>{NUMBER}|noon|midnight){_HALF_DAY}?",
-    rf"\b(?:(?:{_AT} )?(?:a )?(?=quarter)|at )(?P<offset>quarter|five|ten|twenty(?:[ -]five)?)"
-    rf"(?: minutes)? (?P<way>to) (?P<hour>{NUMBER}|noon|midnight){_HALF_DAY}?",
-    rf"\b{_AT} {_HOUR}{_MINUTE}?(?:{_OCLOCK})?{_HALF_DAY}",
-    rf"\b{_AT} {_HOUR}(?::(?P<minute>\d\d)(?::\d\d)?\b|{_OCLOCK})",
-    rf"\b(?:{_AT} )?(?:12 |twelve )?(?P<hour>noon|midday|midnight|lunch ?time)\b",
-    rf"(?:(?<=reminder )|(?<=alarm ))for {_HOUR}{_MINUTE}?{_AFTER_CLOCK}",
-    rf"\b(?:at|by|around)(?: around| about)? {_HOUR}{_MINUTE}?{_AFTER_CLOCK}",
-    rf"(?:^|(?<=¦ )|(?<=\bme ))at {_HOUR}{_MINUTE}?\b(?![:.]\d)",
-    rf"\b(?<![:.])(?<!the ){_HOUR}{_MINUTE}?(?:{_OCLOCK})?{_HALF_DAY}",
-    rf"\b(?<!:)(?<!the ){_HOUR}(?::(?P<minute>\d\d)(?::\d\d)?\b|{_OCLOCK})",
-)
-_BEYOND_US = {
-    rf"\b(?:every|each) (?:other )?(?:{_AMOUNT} )?(?:{_UNIT}|{_WEEKDAY}|{_PART}|weekday|weekend)"
-    r"|\bon \w+days\b|\b(?:dai|week|month)ly (?:at|on)\b": "Repeating reminders are not supported.",
-    rf"\b{_ONE_SPAN} (?:before|after|from) (?!now|i\b|we\b)"
-    rf"|\b(?:week on|half {NUMBER})(?! ?{_UNIT})|\bafter next\b": "Say the day and time outright.",
-    r"\bon \d{1,2}[/.]\d{1,2}\b": "Day and month could be either way round: say the month's name.",
-    r"(?:\d|[ap]\.?m\.?|clock|noon) (?:utc|gmt|[ecmp][sd]t|ces?t|bst|eastern|pacific|central"
-    r"|(?!(?:local|my|to|about|is|the|for|that)\b)"
-    r"\w+(?: [a-z]+)?(?<!pebble) time)\b": "Say it in your own time zone.",
-}
-_UNKNOWN_TIME = (
-    rf"\b(?:(?:on )?(?:mon|tues?|wed|thur?s?|fri)|on (?:sat|sun|christmas|easter)|in {_MONTH}"
-    r"|(?:at )?(?:the )?(?:end|start|middle) of (?:the )?(?:week|month|year)|next year"
-    r"|(?:at|after|before) (?:breakfast|lunch|dinner|work|bedtime))\b"
-)
-# More of a time, left over right beside what was understood of it.
-_HALF_UNDERSTOOD = rf"{_UNKNOWN_TIME},? ¦|¦,? (?:{_UNKNOWN_TIME}|on {_WEEKDAY}|\d+{_AFTER_CLOCK})"
-_LEAD_IN = (
-    r"^(?:please |hey |ok |can you |could you )*(?:remind me|(?:set|add|create) (?:a |an )?"
-    r"(?:reminder|alarm)|reminder|schedule|remember|don['’]t forget)?\b[ ,:]*"
-    r"(?:(?:to|about|that|of|for)\b)?"
-)
+_MAX_OPENING = 120
+_ANY_DAY = datetime(2000, 1, 1)
+_FLAGS = re.IGNORECASE | re.ASCII
+_TWO_DAYS = "I heard two days, and am unsure which is meant. Say the reminder's first."
 _MAX_CHARACTERS = 2000
 
 
@@ -130,53 +50,112 @@ class _Sentence:
 
     def __init__(self, text: str) -> None:
         self.text = " ".join(text[:_MAX_CHARACTERS].replace("¦", " ").split())
+        self.named_weekday = ""
+        """The weekday that was said with a date, and must agree with it."""
 
     def take(self, *patterns: str) -> dict[str, str] | None:
         for pattern in patterns:
-            if found := re.search(pattern, self.text, re.IGNORECASE | re.ASCII):
+            if found := re.search(pattern, self.text, _FLAGS):
                 self.text = f"{self.text[: found.start()]}¦{self.text[found.end() :]}"
-                return {key: text.lower() for key, text in found.groupdict().items() if text}
+                parts = {"all": found[0], **found.groupdict()}
+                return {key: text.lower() for key, text in parts.items() if text}
         return None
 
     @property
     def rest(self) -> str:
         text = " ".join(re.sub(r",? ?¦,?", " ", self.text).split())
-        return re.sub(_LEAD_IN, "", text, count=1, flags=re.IGNORECASE).strip(" ,.:;!")
+        return re.sub(LEAD_IN, "", text, count=1, flags=re.IGNORECASE).strip(" ,.:;!")
 
 
 def understand(text: str, now: float, zone: tzinfo | None) -> When:
     """The future moment that `text` names. A `zone` of None is the machine's own."""
-    sentence = _Sentence(text)
-    for pattern, why in _BEYOND_US.items():
-        if re.search(pattern, sentence.text, re.IGNORECASE):
+    start = datetime.fromtimestamp(now, zone)
+    sentence, about = _split(text)
+    for pattern, why in UNSUPPORTED.items():
+        if _has(pattern, sentence.text):
             raise UnclearTime(why)
-    try:
-        choices = _moments(sentence, datetime.fromtimestamp(now, zone))
-        moments = [choice.timestamp() for choice in choices]
-    except (ValueError, OverflowError, OSError):
-        raise UnclearTime("There is no such day or hour.") from None
-    if re.search(_HALF_UNDERSTOOD, sentence.text, re.IGNORECASE):
+    moments = _valid_moments(sentence, start)
+    if _has(HALF_UNDERSTOOD, sentence.text):
         raise UnclearTime("Say the day and time outright.")
-    for moment in moments:
-        if moment > now:
-            return When(moment, sentence.rest)
-    raise UnclearTime("That time has passed." if moments else "I heard no day or time.")
+    moment = next((it for it in moments if it.timestamp() > now), None)
+    if moment is None:
+        raise UnclearTime("That time has passed." if moments else "I heard no day or time.")
+    for other in re.finditer(DAY, f"{sentence.text} ¦ {sentence.named_weekday}", _FLAGS):
+        days = _valid_moments(_Sentence(f"{other[0]} at noon"), start)
+        # Midnight and the small hours belong to the day before them too.
+        meant = {moment.date(), (moment - timedelta(hours=5)).date()}
+        weekday = other[0].lower() in (WEEKDAYS[day.weekday()] for day in meant)
+        if not (weekday or (days and days[0].date() in meant)):
+            raise UnclearTime(_TWO_DAYS)
+    return When(moment.timestamp(), about or sentence.rest)
 
 
 def subject(text: str) -> str:
     """What a reminder is about, whenever it was said."""
-    sentence = _Sentence(text)
     try:
-        _moments(sentence, datetime(2000, 1, 1))
-    except (ValueError, OverflowError, OSError):
+        sentence, about = _split(text)
+        _valid_moments(sentence, _ANY_DAY)
+    except UnclearTime:
         return text
-    return sentence.rest or text
+    return about or sentence.rest or text
+
+
+def _has(pattern: str, text: str) -> bool:
+    return bool(re.search(pattern, text, _FLAGS))
+
+
+def _has_clock(text: str) -> bool:
+    return _Sentence(text).take(*CLOCKS) is not None
+
+
+def _split(text: str) -> tuple[_Sentence, str]:
+    """The words that hold the reminder's time, and its subject if that has a time of its own.
+
+    In "remind me on Friday to book the table for tomorrow", only the opening counts.
+    """
+    whole = _Sentence(text)
+    ends = [
+        found.start() for found in re.finditer(SUBJECT_START, whole.text[:_MAX_OPENING], _FLAGS)
+    ]
+    for end in reversed(ends):
+        opening, tail = whole.text[:end], whole.text[end:]
+        if not _is_only_a_time(opening):
+            continue
+        if not _has(DAY, opening):
+            if _has(rf"(?:^ that .*|\bfor ){DAY}", tail):
+                raise UnclearTime("I am unsure on which day to remind you. Say that day first.")
+            break
+        if not _has_clock(opening):
+            if not _has(DAY, tail):
+                break
+            _valid_moments(parts := _Sentence(tail), _ANY_DAY)
+            if _has_clock(tail) and _has(r"¦.*\w.*¦", parts.text):
+                raise UnclearTime(_TWO_DAYS)
+        elif not (_has(DAY, tail) or _has_clock(tail)):
+            break
+        return _Sentence(opening), _Sentence(tail.lstrip(", ")).rest
+    return whole, ""
+
+
+def _is_only_a_time(text: str) -> bool:
+    sentence = _Sentence(text)
+    return bool(_valid_moments(sentence, _ANY_DAY)) and not sentence.rest
+
+
+def _valid_moments(sentence: _Sentence, now: datetime) -> list[datetime]:
+    try:
+        moments = _moments(sentence, now)
+        for moment in moments:
+            moment.timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise UnclearTime("There is no such day or hour.") from None
+    return moments
 
 
 def spoken(moment: float, now: float, zone: tzinfo | None) -> str:
     """Such as `tomorrow at 09:00` or `on Mon 8 Mar at 17:30`."""
     then, today = datetime.fromtimestamp(moment, zone), datetime.fromtimestamp(now, zone).date()
-    named = f"{_WEEKDAYS[then.weekday()][:3]} {then.day} {_MONTHS[then.month - 1]}".title()
+    named = f"{WEEKDAYS[then.weekday()][:3]} {then.day} {MONTHS[then.month - 1]}".title()
     named = f"on {named}" + f" {then.year}" * (then.year != today.year)
     near = {-1: "yesterday", 0: "today", 1: "tomorrow"}
     return f"{near.get((then.date() - today).days, named)} at {then:%H:%M}"
@@ -190,8 +169,8 @@ def _moments(sentence: _Sentence, now: datetime) -> list[datetime]:
         return [exact if exact.tzinfo else exact.replace(tzinfo=now.tzinfo)]
     days: list[date] = []
     if found := sentence.take(
-        rf"\b(?:in )?(?P<spans>{_SPANS}) from now\b",
-        rf"\bin (?:about |around )?(?P<spans>{_SPANS})(?:['’]? time\b)?",
+        rf"\b(?:in )?(?P<spans>{SPANS}) from now\b",
+        rf"\bin (?:about |around )?(?P<spans>{SPANS})(?:['’]? time\b)?",
     ):
         later, by_days = _after(found["spans"], now)
         if not by_days:
@@ -199,19 +178,19 @@ def _moments(sentence: _Sentence, now: datetime) -> list[datetime]:
         days = [later.date()]
     part = (sentence.take(r"\b(?:later )?to(?P<part>night)\b") or {}).get("part")
     days = days or ([now.date()] if part else _days(sentence, now.date()))
-    clock = sentence.take(*_CLOCKS)
-    beside = rf"(?:(?<=¦ )|\bin the (?={_PART} ¦)|(?<=¦ )in the |(?<=¦ )at )(?P<part>{_PART})\b"
-    if found := sentence.take(rf"\b(?P<today>this) (?P<part>{_PART})\b", beside):
+    clock = sentence.take(*CLOCKS)
+    beside = rf"(?:(?<=¦ )|\bin the (?={PART} ¦)|(?<=¦ )in the |(?<=¦ )at )(?P<part>{PART})\b"
+    if found := sentence.take(rf"\b(?P<today>this) (?P<part>{PART})\b", beside):
         part, days = found["part"], days or [now.date()] * ("today" in found)
     elif not (days or clock or part):
-        part = (sentence.take(rf"\bin the (?P<part>{_PART})\b") or {}).get("part")
+        part = (sentence.take(rf"\bin the (?P<part>{PART})\b") or {}).get("part")
     if not (days or clock or part):
         return []
     if clock:
         minutes = _minutes(clock, part, only_today=days in ([], [now.date()]))
     else:
-        usual = _PART_HOURS["evening"] if days == [now.date()] else _USUAL_HOUR
-        minutes = [60 * _PART_HOURS.get(part or "", usual)]
+        usual = PART_HOURS["evening"] if days == [now.date()] else _USUAL_HOUR
+        minutes = [60 * PART_HOURS.get(part or "", usual)]
     # When the clocks go back an hour comes twice, and its second pass may still be ahead.
     return [
         (datetime.combine(day, time(), now.tzinfo) + timedelta(minutes=minute)).replace(fold=fold)
@@ -224,7 +203,7 @@ def _moments(sentence: _Sentence, now: datetime) -> list[datetime]:
 def _after(spans: str, now: datetime) -> tuple[datetime, bool]:
     """The moment, and whether it was given in whole days, which leaves the hour open."""
     seconds = days = months = 0.0
-    for span in re.finditer(_SPAN, spans):
+    for span in re.finditer(SPAN, spans):
         amount = {"half an": 0.5, None: 0.0}.get(span["part"], 0.25) or _value(span["amount"])
         amount += 0.5 * bool(span["half"] or span["more"])
         unit = span["unit"].rstrip("s")
@@ -254,10 +233,11 @@ def _days(sentence: _Sentence, today: date) -> list[date]:
         return [today + timedelta(2)]
     if found := sentence.take(r"\b(?:(?:by|for|later) )?(?P<word>tomorrow|today)\b(?!['’]s)"):
         return [today + timedelta(found["word"] == "tomorrow")]
-    if found := sentence.take(*_DATES):
+    if found := sentence.take(*DATES):
+        sentence.named_weekday = "".join(re.findall(WEEKDAY, found["all"]))
         return _dates(found, today)
     next_week = sentence.take(r"\b(?:of )?next week\b") is not None
-    weekday = rf"(?P<weekday>{_WEEKDAY})\b(?!['’]s)"
+    weekday = rf"(?P<weekday>{WEEKDAY})\b(?!['’]s)"
     found = sentence.take(
         rf"\b(?:(?:on|by|for) )?(?P<which>next|this|last) {weekday}",
         rf"\b(?:on|by|for) {weekday}",
@@ -269,7 +249,7 @@ def _days(sentence: _Sentence, today: date) -> list[date]:
             return [(today.replace(day=1) + timedelta(31)).replace(day=1)]
         return [] if sentence.take(r"\byesterday\b") is None else [today - timedelta(1)]
     name = (found or {}).get("weekday", "monday").replace("weekend", "saturday")
-    ahead = _WEEKDAYS.index(name) - today.weekday()
+    ahead = WEEKDAYS.index(name) - today.weekday()
     if next_week:
         return [today + timedelta(ahead + 7)]
     which = (found or {}).get("which", "")
@@ -280,7 +260,7 @@ def _days(sentence: _Sentence, today: date) -> list[date]:
 def _dates(found: dict[str, str], today: date) -> list[date]:
     day, name = int(_value(found["day"])), found.get("month", "")
     if name:
-        month = int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1
+        month = int(name) if name.isdigit() else MONTHS.index(name[:3]) + 1
         years = [int(found["year"])] if "year" in found else range(today.year, today.year + 5)
         months = [(year, month) for year in years]
     else:
@@ -313,4 +293,4 @@ def _minutes(clock: dict[str, str], part: str | None, only_today: bool) -> list[
 def _value(words: str) -> float:
     if digits := re.match(r"[\d.]+", words):
         return float(digits[0])
-    return sum(_VALUES[word] for word in re.split("[ -]", words))
+    return sum(VALUES[word] for word in re.split("[ -]", words))

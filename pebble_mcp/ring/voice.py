@@ -5,19 +5,24 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pebble_mcp.errors import InputError, closest
-from pebble_mcp.ring import appstore, speech, times
+from pebble_mcp.ring import intents, reminders, speech, times
 from pebble_mcp.ring.background import JournaledJobs, Outcome
-from pebble_mcp.ring.journal import Journal
+from pebble_mcp.ring.budget import Budget
+from pebble_mcp.ring.journal import Entry, Journal
+from pebble_mcp.ring.questions import GOES_ON, Question
 from pebble_mcp.ring.reports import Reports
 from pebble_mcp.settings import Settings
 from pebble_mcp.store.text import clean
+from pebble_mcp.tokens import CALENDAR, Tokens
 
 if TYPE_CHECKING:
     from pebble_mcp.flow.results import FlowRun
+    from pebble_mcp.ring.web import Web
     from pebble_mcp.store.client import Store
 
 # The phone gives up at about 10 s, and the network takes its share.
@@ -34,7 +39,7 @@ _DONE = (
     r"(?P<name>.+) is (?:done|finished)",
 )
 _LIST_FLOWS = r"(?:list|what are|which are)(?: my| the)? flows|(?:what|which) flows .*"
-_GOES_ON = "Ask me “how did it go” later."
+_NEGATED = r".*(?:\b(?:not|no|never|stop|cancel|dont|cannot|without)|n't)\b.*"
 
 
 @dataclass(frozen=True)
@@ -61,39 +66,42 @@ class Voice:
 
     def close(self) -> None:
         self._jobs.cancel_all()
+        if web := vars(self).get("_web"):
+            web.close()
 
     def capture(self, text: str) -> Outcome:
-        return Outcome(f"Saved as note {self.journal.add(_heard(text))}.")
+        entry, is_new = self.journal.add_once(_heard(text))
+        return Outcome(f"{'Saved' if is_new else 'Already saved'} as note {entry.id}.")
 
     def ask(self, text: str, reach: Reach, *, save: bool = True) -> Outcome:
         until = time.monotonic() + self.timeout
-        text = _heard(text)
-        if answer := self._reports.state(text) or self._reports.note(text):
-            return Outcome(answer)
-        if question := appstore.recognise(text):
-            return self._ask_store(text, question, reach, until, save)
-        if answer := self._reports.closest_note(text):
-            return Outcome(answer)
-        nothing = f"I found nothing on {speech.quote(text)}."
-        if not save:
-            return Outcome(nothing)
-        self.journal.add(text, "question", outcome="No answer was found.")
-        return Outcome(f"{nothing} The question is in the journal.")
+        question = Question(_heard(text), self.journal, self._reports, self._jobs, save)
+        useful = self._settings.web_search_url or (save and self._settings.model_url)
+        return question.answer(reach.store, self._web if useful else None, until)
 
     def schedule(self, text: str) -> Outcome:
-        until, now = time.monotonic() + self.timeout, time.time()
+        return self._schedule(text, time.monotonic() + self.timeout)
+
+    def _schedule(self, text: str, until: float) -> Outcome:
+        now = time.time()
         try:
             when = times.understand(_heard(text), now, self.journal.zone)
         except times.UnclearTime as error:
             return self._only_saved(text, f"No reminder was set. {error.why}")
         pins = self._settings.ring_pins
-        entry_id = self.journal.add(text.strip(), "reminder", due=when.at, background=pins)
-        zone = datetime.fromtimestamp(when.at, UTC).astimezone(self.journal.zone).tzname()
-        due = times.spoken(when.at, now, self.journal.zone).removeprefix("on ")
-        saved = f"Saved {speech.quote(when.what or 'Reminder')} for {due} {zone}"
+        entry, is_new = self.journal.add_once(
+            text.strip(), "reminder", due=when.at, background=pins
+        )
+        at = entry.due or when.at
+        zone = datetime.fromtimestamp(at, UTC).astimezone(self.journal.zone).tzname()
+        due = times.spoken(at, now, self.journal.zone).removeprefix("on ")
+        verb = "Saved" if is_new else "Already saved"
+        saved = f"{verb} {speech.quote(when.what or 'Reminder')} for {due} {zone}"
         if not pins:
-            return Outcome(f"{saved}. It is only in the journal: no alert will come.")
-        pushed = self._jobs.run(entry_id, lambda: self._pin(entry_id, when), until)
+            return Outcome(f"{saved}. {self._alert()}")
+        if not is_new:
+            return Outcome(f"{saved}. {self._jobs.state_of(entry) or 'Its pin is being sent.'}")
+        pushed = self._jobs.run(entry.id, lambda: self._pin(entry.id, when), until)
         if pushed is None:
             return Outcome(f"{saved}. Its pin is still being sent: ask me “how did it go” later.")
         if not pushed.succeeded:
@@ -113,36 +121,63 @@ class Voice:
             return self._run_flow(text, name, reach, until)
         if answer := self._reports.state(text):
             return Outcome(answer)
-        if (done := speech.match(text, *_DONE)) and (ticked := self._tick(text, done["name"])):
-            return ticked
+        done = speech.match(text, *_DONE)
+        if done and (matches := reminders.named(self.journal, done["name"])):
+            return self._complete(text, matches)
         if speech.match(text, _FORBIDDEN):
             return self._only_saved(text, "I do nothing public or destructive by voice.")
         if run and (name := self._flow_named(run["name"], exactly=False)):
             return self._run_flow(text, name, reach, until)
         if speech.match(text, _LIST_FLOWS):
             return Outcome(f"{self._flows()}.")
-        if run:
-            return self._only_saved(text, f"I know no such flow. {self._flows()}.")
-        return self._only_saved(text, "I have no rule for that.")
+        why = f"I know no such flow. {self._flows()}." if run else "I have no rule for that."
+        # A small model hears "don't run smoke" as "run smoke".
+        if self._settings.model_url and not speech.match(text, _NEGATED) and speech.is_short(text):
+            return self._let_the_model_choose(text, why, reach, until)
+        return self._only_saved(text, why)
+
+    @cached_property
+    def _web(self) -> "Web":
+        from pebble_mcp.ring.web import Web
+
+        return Web(self._settings, Budget(self.journal, self._settings.model_daily_tokens))
+
+    def _let_the_model_choose(self, text: str, why: str, reach: Reach, until: float) -> Outcome:
+        def choose() -> Outcome:
+            assert self._web.model
+            flows = [name for name, _ in self._settings.ring_flows]
+            return Outcome(intents.choose(self._web.model, text, flows) or "")
+
+        # A choice that comes late is dropped: nothing may happen after the answer denied it.
+        choice = self._jobs.run(None, choose, until)
+        if choice is None or not choice.succeeded:
+            return self._only_saved(
+                text, f"{why} {choice.text if choice else 'The model is slow.'}"
+            )
+        match choice.text:
+            case name if name in intents.REPORTS:
+                return Outcome(self._reports.state(intents.REPORTS[name]) or "")
+            case name if name.startswith(intents.RUN):
+                return self._run_flow(text, name.removeprefix(intents.RUN), reach, until)
+            case "list flows":
+                return Outcome(f"{self._flows()}.")
+            case "add reminder":
+                return self._schedule(text, until)
+            case "save note":
+                return self.capture(text)
+            case "mark done" if matches := reminders.mentioned(self.journal, text):
+                return self._complete(text, matches)
+        return self._only_saved(text, why)
 
     def _only_saved(self, text: str, why: str) -> Outcome:
-        entry_id = self.journal.add(text.strip(), outcome=why)
-        return Outcome(f"{why} Your words are in the journal, as note {entry_id}.", False)
+        entry, _ = self.journal.add_once(text.strip(), outcome=why)
+        return Outcome(f"{why} Your words are in the journal, as note {entry.id}.", False)
 
-    def _ask_store(
-        self, text: str, question: appstore.Question, reach: Reach, until: float, save: bool
-    ) -> Outcome:
-        entry_id = self.journal.add(text, "question", background=True) if save else None
-        outcome = self._jobs.run(
-            entry_id, lambda: Outcome(appstore.answer(question, reach.store())), until
-        )
-        if outcome is None:
-            return Outcome(f"The store is slow. {_GOES_ON if save else 'Ask again in a moment.'}")
-        if entry_id and not outcome.succeeded:
-            return Outcome(f"{outcome.text} The question is in the journal.", succeeded=False)
-        if entry_id:
-            self.journal.drop(entry_id)
-        return outcome
+    def _alert(self) -> str:
+        """The server cannot know when a calendar will next fetch the feed, only that one did."""
+        if any(it.scope == CALENDAR and it.last_used for it in Tokens(self._settings).all()):
+            return "Your calendar can alert once it has refreshed."
+        return "It is only in the journal: no alert will come."
 
     def _pin(self, entry_id: int, when: times.When) -> Outcome:
         from pebble_mcp.account import timeline
@@ -185,20 +220,15 @@ class Voice:
 
         outcome = self._jobs.run(self.journal.add(text, "command", background=True), run, until)
         if outcome is None:
-            return Outcome(f"The flow {name} is running. {_GOES_ON}")
+            return Outcome(f"The flow {name} is running. {GOES_ON}")
         if outcome.succeeded:
             return outcome
         return Outcome(f"{outcome.text} It is in the journal.", succeeded=False)
 
-    def _tick(self, text: str, heard: str) -> Outcome | None:
-        words = [word for word in speech.keywords(heard) if word != "reminder"]
-        found = self.journal.open_reminders(words, 2)
-        if len(found) > 1:
-            return self._only_saved(text, "Several reminders match, so none was marked.")
-        for entry in found:
-            self.journal.mark_done(entry.id)
-            return Outcome(f"Marked {speech.quote(times.subject(entry.text))} as done.")
-        return None
+    def _complete(self, text: str, matches: list[Entry]) -> Outcome:
+        if marked := reminders.complete(self.journal, matches, time.time()):
+            return Outcome(marked)
+        return self._only_saved(text, "Several reminders match, so none was marked.")
 
 
 def _heard(text: str) -> str:

@@ -38,8 +38,8 @@ def rescue(error: PebbleError, given: Mapping[str, object], call: Call) -> Reply
         return _failure(error.what)
     if not (call.scope.read_only or isinstance(error, JournalError | DeadlineError)):
         try:
-            entry_id = call.services.get(Voice).journal.add(words, outcome=error.what)
-            return _failure(f"{error.what} Your words are in the journal, as note {entry_id}.")
+            entry, _ = call.services.get(Voice).journal.add_once(words, outcome=error.what)
+            return _failure(f"{error.what} Your words are in the journal, as note {entry.id}.")
         except Exception as second:
             error = second if isinstance(second, PebbleError) else error
     # The fallback has the phone keep the words as a note of its own.

@@ -28,8 +28,8 @@ def capture(text: Words) -> Reply:
 
 @tool(Tier.ALWAYS, Effect.READS, ring=True)
 def ask(text: Words) -> Reply:
-    """Answer a question from the user's notes, the Pebble appstore (hearts, author, version), or
-    the last build or test. "How did it go" gives the outcome of earlier work."""
+    """Answer a question from the user's notes, the Pebble appstore (hearts, author, version), the
+    last build or test, or the web. "How did it go" gives the outcome of earlier work."""
     save = not current().scope.read_only
     return envelope.answer(text, _voice().ask(text, _reach(), save=save))
 

@@ -26,7 +26,7 @@ def test_the_phone_completes_all_four_tools(monkeypatch, tomorrow_at_9):
             assert "capture" in instructions and "emulator" not in instructions
             assert [tool["name"] for tool in tools] == ["capture", "ask", "schedule", "do"]
             assert all(list(tool["inputSchema"]["properties"]) == ["text"] for tool in tools)
-            assert phone.say("capture", "Thicker hands").text.startswith("Saved as note")
+            assert phone.say("capture", "Thicker hands").text.endswith("aved as note 1.")
             assert "Thicker hands" in phone.say("ask", "What did I say about hands?").text
             assert due in phone.say("schedule", "tea tomorrow at 9").text
             assert "tea tomorrow at 09:00" in phone.say("do", "what is due tomorrow").text

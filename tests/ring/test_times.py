@@ -90,10 +90,27 @@ call Ada at 4 regarding fonts                     | 03-25 16:00 | call Ada regar
 tea tomorrow at lunchtime                         | 03-26 12:00 | tea
 total the hearts at 4                             | 03-25 16:00 | total the hearts
 """
+TWO_DAYS = """
+Remind me on Friday to book the table for tomorrow | 03-27 09:00 | book the table for tomorrow
+remind me tomorrow to book the table for Friday at 8 | 03-26 09:00 | book the table for Friday at 8
+remind me on Friday at 4 about the party on April 3rd | 03-27 16:00 | the party on April 3rd
+On Friday, book the table for today | 03-27 09:00 | book the table for today
+on Monday remind me that rent is due in 3 days | 03-30 09:00 | rent is due in 3 days
+remind me tonight to pack for tomorrow | 03-25 20:00 | pack for tomorrow
+remind me next week to plan Friday | 03-30 09:00 | plan Friday
+remind me in 2 hours to book the table for tomorrow | 03-25 12:15 | book the table for tomorrow
+remind me tomorrow at 9 to book the table for 8 pm | 03-26 09:00 | book the table for 8 pm
+remind me tomorrow at ten to five to plan Friday | 03-26 16:50 | plan Friday
+remind me tomorrow to call Ada at 5 | 03-26 17:00 | call Ada
+remind me at 9 to call Ada tomorrow | 03-26 09:00 | call Ada
+prepare Friday's talk tomorrow | 03-26 09:00 | prepare Friday's talk
+"""
 
 
 @pytest.mark.parametrize(
-    "case", CASES.strip().splitlines(), ids=lambda it: it.split("|")[0].strip()
+    "case",
+    [*CASES.strip().splitlines(), *TWO_DAYS.strip().splitlines()],
+    ids=lambda it: it.split("|")[0].strip(),
 )
 def test_a_spoken_time_is_understood(case):
     text, moment, what = map(str.strip, case.split("|"))
@@ -146,6 +163,16 @@ def test_a_date_that_has_passed_this_year_is_next_years():
         ("tea tomorrow after dinner", "outright"),
         ("tea in two weeks on Friday", "outright"),
         ("tea at the end of the month at 9", "outright"),
+        ("remind me to book the table for tomorrow on Friday", "outright"),
+        ("remind me to book the table for Friday tomorrow", "two days"),
+        ("on Friday book the table for tomorrow", "two days"),
+        ("book the table for April 3rd today", "two days"),
+        ("pack for tomorrow tonight", "two days"),
+        ("tea on Monday or Tuesday", "two days"),
+        ("tea tomorrow, Friday", "two days"),
+        ("tea on Monday, April 3rd", "two days"),
+        ("remind me tomorrow to call Ada at 5 about Friday", "two days"),
+        ("remind me at 5 to book the table for tomorrow", "which day"),
     ],
 )
 def test_a_doubtful_time_is_refused_and_not_guessed(text, why):

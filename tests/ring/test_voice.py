@@ -2,6 +2,7 @@ import shutil
 import sqlite3
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC
 
@@ -45,6 +46,77 @@ def flows(machine, monkeypatch):
     )
     monkeypatch.setenv("PEBBLE_MCP_CONFIG", str(folder / "settings.toml"))
     return folder
+
+
+@pytest.mark.parametrize(
+    ("tool", "text"),
+    [
+        ("capture", "Thicker hands"),
+        ("schedule", "tea in 20 minutes"),
+        ("do", "remind me to call Ada tomorrow at 9"),
+        ("schedule", "call Ada some time"),
+        ("captur", "an idea"),
+    ],
+)
+def test_what_the_phone_retries_is_saved_once(say, saved, tool, text):
+    first = say(tool, text)
+    with ThreadPoolExecutor(4) as phones:
+        again = set(phones.map(lambda _: say(tool, text).text, range(4)))
+    assert again == {first.text.replace("Saved", "Already saved")}
+    assert saved() == [text]
+
+
+def test_the_same_words_later_are_new_unless_they_name_the_same_time(say, journal, saved):
+    said = {
+        "Parked on level 3": "capture",
+        "tea in 2 hours": "schedule",
+        "tea tomorrow": "schedule",
+    }
+    for _ in range(2):
+        for text, tool in said.items():
+            say(tool, text)
+        with journal.open() as database:
+            database.execute("UPDATE entries SET at = at - 301")
+    assert saved() == [*said, "Parked on level 3", "tea in 2 hours"]
+
+
+def test_a_retried_reminder_sends_one_pin(timeline, say, monkeypatch):
+    monkeypatch.setenv("PEBBLE_MCP_RING_PINS", "true")
+    for _ in range(2):
+        assert say("schedule", "tea in 20 minutes").text.endswith("sent to the timeline.")
+    assert len(timeline.requests) == 1
+
+
+def test_twins_are_marked_done_together_and_namesakes_in_order(say, journal):
+    soon = time.time() + 3600
+    for text, due in [
+        ("call Ada in an hour", soon),
+        ("call Ada in an hour", soon + 12),
+        ("call Ada next week", soon + 7 * 86400),
+        ("call Ada's plumber at 5", soon),
+    ]:
+        journal.add(text, "reminder", due=due)
+
+    def done():
+        return [entry.id for entry in reversed(journal.search()) if entry.done]
+
+    assert "Several reminders match" in say("do", "mark Ada as done").text
+    assert say("do", "mark call Ada as done").text.endswith("1 later one still open.")
+    assert done() == [1, 2]
+    assert say("do", "mark call Ada as done").text == "Marked “call Ada” as done."
+    assert done() == [1, 2, 3]
+
+
+def test_answers_are_kept_and_go_with_the_note_that_they_quote(store, say, journal):
+    say("capture", "The zeitgeist face flickers")
+    answers = [say("ask", it).text for it in ("What flickers?", "Who made Skyglass?")]
+    kept = journal.search(view="questions")[::-1]
+    assert [(it.outcome, it.source) for it in kept] == [
+        *zip(answers, ("journal", "store"), strict=True)
+    ]
+    journal.erase([1])
+    assert b"eitgeist" not in journal.path.read_bytes()
+    assert [it.source for it in journal.search(view="all")] == ["store"]
 
 
 def test_capture_needs_nothing_but_the_journal(say, saved):
@@ -290,6 +362,7 @@ SPEECH = st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=6).map(" 
 @given(st.sampled_from(["capture", "ask", "schedule", "do"]), SPEECH | st.text(min_size=1))
 def test_any_words_get_a_short_answer_and_a_failure_saves_them(say, saved, tool, text):
     before = len(saved())
+    retried = text.strip().replace("\0", " ").encode(errors="replace").decode() in saved()
     heard = say(tool, text)
     assert 0 < len(heard.text.encode()) < 400
-    assert len(saved()) == before + 1 or not heard.failed or not text.strip()
+    assert len(saved()) == before + 1 or not heard.failed or not text.strip() or retried
