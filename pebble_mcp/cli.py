@@ -8,11 +8,27 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pebble_mcp import __version__, settings
-from pebble_mcp.commands import COULD_NOT_RUN, call, doctor, journal, load_settings, serve, test
+from pebble_mcp.commands import (
+    COULD_NOT_RUN,
+    call,
+    console,
+    doctor,
+    journal,
+    load_settings,
+    serve,
+    test,
+)
 from pebble_mcp.errors import PebbleError
 from pebble_mcp.tools.reply import compact, plain
 
-_COMMANDS = {"serve": serve, "doctor": doctor, "call": call, "test": test, "journal": journal}
+_COMMANDS = {
+    "serve": serve,
+    "doctor": doctor,
+    "call": call,
+    "test": test,
+    "journal": journal,
+    "console": console,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

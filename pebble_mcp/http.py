@@ -1,34 +1,73 @@
-"""Streamable HTTP at /mcp: stateless, with single JSON replies, which tunnels do not hold back."""
+"""Listening on HTTP: for MCP with the console beside it, or for the console alone."""
 
+import secrets
 import signal
 import socket
 import sys
-from collections.abc import Mapping
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 import anyio
 import uvicorn
-from mcp.server.transport_security import TransportSecuritySettings
-from starlette.types import ASGIApp
+from anyio.abc import TaskGroup
 
 from pebble_mcp.errors import InputError
-from pebble_mcp.files import MB
-from pebble_mcp.http_gate import Gate, grants_of
-from pebble_mcp.server import PebbleServer
+from pebble_mcp.http_access import Access, Grant, grants_of
+from pebble_mcp.http_gate import Gate
 from pebble_mcp.settings import Settings
-from pebble_mcp.tools.context import Scope
+from pebble_mcp.tokens import CONSOLE, digest
 from pebble_mcp.tools.pipeline import Pipeline
 
-MAX_BODY_BYTES = 4 * MB
 _GRACE_SECONDS = 2
 
 
 def serve_http(pipeline: Pipeline) -> None:
     """Serve until a signal comes, then stop what the server started."""
+    from pebble_mcp.http_mcp import McpApps
+
     settings = pipeline.settings
-    grants = grants_of(settings)
-    servers = {it.scope: PebbleServer(pipeline, it.scope, stateless=True) for it in grants}
-    gate = Gate(settings, grants, {scope: _app(server) for scope, server in servers.items()})
+    access = Access(settings, grants_of(settings))
+    access.require_a_token()
+
+    def announce(origin: str) -> None:
+        root = settings.repo_root
+        print(f"pebble-mcp serves {origin}/mcp with the root {root}", file=sys.stderr, flush=True)
+
+    _serve(pipeline, lambda tasks: Gate(pipeline, access, McpApps(pipeline, tasks).get), announce)
+
+
+def serve_console(pipeline: Pipeline) -> None:
+    """Like `serve_http`, with a link that signs in for as long as this process runs."""
+    secret = secrets.token_urlsafe(24)
+    link = Grant(digest(secret), pipeline.scope, CONSOLE)
+    access = Access(pipeline.settings, [link, *grants_of(pipeline.settings)])
+
+    def announce(origin: str) -> None:
+        print(f"{origin}/console/sign-in?token={secret}", flush=True)
+        print("Open this link to sign in. Ctrl-C stops the console.", file=sys.stderr)
+
+    _serve(pipeline, lambda _: Gate(pipeline, access), announce)
+
+
+def _serve(
+    pipeline: Pipeline, make_gate: Callable[[TaskGroup], Gate], announce: Callable[[str], None]
+) -> None:
+    async def run(listener: socket.socket) -> None:
+        async with anyio.create_task_group() as tasks:
+            web = _web_server(make_gate(tasks))
+            host, port = listener.getsockname()[:2]
+            announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            await web.serve([listener])
+            tasks.cancel_scope.cancel()
+
+    try:
+        with _listen(pipeline.settings) as listener:
+            anyio.run(run, listener)
+    finally:
+        pipeline.close()
+
+
+def _web_server(gate: Gate) -> uvicorn.Server:
     config = uvicorn.Config(
         gate,
         lifespan="off",
@@ -43,23 +82,7 @@ def serve_http(pipeline: Pipeline) -> None:
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
         with suppress(AttributeError):
             signal.signal(getattr(signal, name), web.handle_exit)
-    try:
-        with _listen(settings) as listener:
-            _announce(listener, settings)
-            anyio.run(_run, web, listener, servers)
-    finally:
-        pipeline.close()
-
-
-def _app(server: PebbleServer) -> ASGIApp:
-    return server.streamable_http_app(
-        json_response=True,
-        json_cancel_on_disconnect=True,
-        stateless_http=True,
-        max_request_body_size=MAX_BODY_BYTES,
-        # The gate has checked Host and Origin, before it looked at the token.
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
-    )
+    return web
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -75,20 +98,3 @@ def _listen(settings: Settings) -> socket.socket:
     # Connections inherit this. Without it each reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _announce(listener: socket.socket, settings: Settings) -> None:
-    host, port = listener.getsockname()[:2]
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp"
-    print(
-        f"pebble-mcp serves {url} with the root {settings.repo_root}", file=sys.stderr, flush=True
-    )
-
-
-async def _run(
-    web: uvicorn.Server, listener: socket.socket, servers: Mapping[Scope, PebbleServer]
-) -> None:
-    async with AsyncExitStack() as stack:
-        for server in servers.values():
-            await stack.enter_async_context(server.session_manager.run())
-        await web.serve([listener])

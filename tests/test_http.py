@@ -11,7 +11,7 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from pebble_mcp.errors import PebbleError
-from pebble_mcp.http_gate import Allowance, grants_of
+from pebble_mcp.http_access import Allowance, grants_of
 from pebble_mcp.settings import HttpToken, Settings
 from pebble_mcp.tools.arguments import REQUIRED
 from pebble_mcp.tools.context import Scope

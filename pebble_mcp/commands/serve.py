@@ -23,6 +23,7 @@ def run(options: argparse.Namespace) -> int:
     # Start-up makes many objects and frees few, so collecting meanwhile is wasted.
     gc.disable()
     if flags.get("http"):
+        import pebble_mcp.http_mcp  # noqa: F401 - the slow import, while the collector is off
         from pebble_mcp.http import serve_http as serve
     else:
         from pebble_mcp.server import serve_stdio as serve

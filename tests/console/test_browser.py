@@ -1,0 +1,139 @@
+"""Each page's main job in a real browser, at a desk in the light and on a phone in the dark.
+
+With PEBBLE_TEST_PICTURES naming a folder, each page is saved there as a picture.
+"""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from pebble_mcp.ring.budget import Budget
+
+BROWSER = next(
+    filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None
+)
+PICTURES = os.environ.get("PEBBLE_TEST_PICTURES")
+DEVICES = {
+    "desk": {"viewport": {"width": 1280, "height": 860}, "color_scheme": "light"},
+    "phone": {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark", "has_touch": True},
+}
+MARKUP = '<img src=x onerror="document.title=1"> & {{ 7*7 }}'
+
+pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium or Chrome on PATH")
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module only: Playwright holds this thread's event loop."""
+    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=BROWSER, args=[only_loopback, "--no-proxy-server"]
+        )
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def page(browser, device, console):
+    """Signed in by keyboard. It must load nothing from elsewhere, and hit no fault or policy."""
+    problems = []
+    with browser.new_context(**DEVICES[device]) as context:
+        page = context.new_page()
+        page.on("pageerror", problems.append)
+        page.on("console", lambda it: "Security Policy" in it.text and problems.append(it.text))
+        page.on("request", lambda it: it.url.startswith(console.url) or problems.append(it.url))
+        page.goto(f"{console.url}/journal")
+        page.get_by_label("Token").fill(console.token())
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("navigation", name="Pages")).to_be_visible()
+        yield page
+    assert problems == []
+
+
+@pytest.fixture
+def look(page, device):
+    def look(name):
+        if PICTURES:
+            page.screenshot(path=Path(PICTURES, f"{name}-{device}.png"), full_page=True)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    return look
+
+
+def go(page, name):
+    page.get_by_role("navigation", name="Pages").get_by_role("link", name=name).click()
+    expect(page).to_have_title(re.compile(f"^{name}"))
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def test_journal(page, look, journal):
+    journal.add(f"{MARKUP} {'x' * 90}")
+    journal.add_answer(
+        "How tall is Fuji?", "It is 3,776 m. (peaks.example)", "https://peaks.example/"
+    )
+    journal.add("The minute hand flickers on chalk")
+    go(page, "Journal")
+    page.get_by_label("New note").fill("Call Ada about the strap")
+    page.get_by_label("Remind at").fill("2099-07-01T09:30")
+    press(page, "Add")
+    entries = page.locator(".entry")
+    expect(entries.first).to_contain_text("Due Wed 1 Jul 2099 at 09:30")
+    expect(entries.last).to_contain_text(MARKUP)
+    expect(entries.nth(2)).to_contain_text("It is 3,776 m.")
+    look("journal")
+
+    press(entries.first, "Complete")
+    expect(entries.first).to_contain_text("Done")
+    page.get_by_label("Search").fill("flickering")
+    page.keyboard.press("Enter")
+    expect(entries).to_have_count(1)
+    entries.get_by_role("link", name="Edit").click()
+    entries.get_by_label("Text").fill("The hour hand flickers")
+    press(page, "Save")
+    expect(entries.locator(".text")).to_have_text("The hour hand flickers")
+    press(entries, "Delete")
+    press(entries, "Delete for good")
+    expect(page.get_by_text("No entry has those words")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export JSON").click()
+    rows = json.loads(download.value.path().read_bytes())
+    assert [(row["id"], row.get("done")) for row in rows] == [(1, None), (2, None), (4, True)]
+
+
+def test_tokens_and_status(page, look, console, journal):
+    go(page, "Tokens")
+    page.get_by_label("Name").fill("My phone")
+    page.get_by_label("Calendar").check()
+    press(page, "Make token")
+    address = page.locator(".secret").inner_text()
+    look("tokens")
+    assert page.request.get(address).text().startswith("BEGIN:VCALENDAR")
+    page.reload()
+    row = page.get_by_role("listitem").filter(has_text="My phone")
+    expect(row).to_contain_text("Last used today")
+    expect(page.locator(".secret")).to_have_count(0)
+    press(row, "Revoke")
+    press(row, "Revoke for good")
+    expect(row).to_have_count(0)
+    assert page.request.get(address).status == 404
+
+    Budget(journal, 50_000).reserve(12_345)
+    go(page, "Status")
+    expect(page.get_by_role("main")).to_contain_text("12,345 of 50,000 tokens, in 1 call")
+    expect(page.get_by_role("listitem").filter(has_text="pebble_build")).to_contain_text("Locked")
+    look("status")
+    press(page, "Sign out")
+    expect(page.get_by_label("Token")).to_be_visible()
