@@ -39,10 +39,10 @@ _BIT_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 class BundleError(InputError):
-    """The file is not a sound `.pbw`."""
+    """The file is not a valid `.pbw`."""
 
 
-class _Unsound(ValueError):
+class _Invalid(ValueError):
     """Its text is the reason, in words for the user."""
 
 
@@ -114,13 +114,13 @@ def parse(data: bytes, name: str = "The file") -> Bundle:
     """Read a bundle, checking each part's size and checksum as the watch would."""
     try:
         if not data.startswith(b"PK"):
-            raise _Unsound(_what_else(data))
+            raise _Invalid(_what_else(data))
         # Before zipfile makes an object of each.
         if data.count(_DIRECTORY_ENTRY) > MAX_FILES:
-            raise _Unsound(f"It holds more than {MAX_FILES:,} files")
+            raise _Invalid(f"It holds more than {MAX_FILES:,} files")
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return _read_archive(archive, data)
-    except _Unsound as error:
+    except _Invalid as error:
         why = str(error)
     except (*_DAMAGE, ValueError, OverflowError) as error:
         why = f"The archive is damaged or cut short ({error})"
@@ -186,7 +186,7 @@ def _info_from_header(binary: Binary) -> dict[str, Any]:
 
 def _read_archive(archive: zipfile.ZipFile, data: bytes) -> Bundle:
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise _Unsound(f"It unpacks to more than {MAX_UNPACKED_BYTES // MB} MB")
+        raise _Invalid(f"It unpacks to more than {MAX_UNPACKED_BYTES // MB} MB")
     names = set(archive.namelist())
     binaries = {}
     for platform in PLATFORMS.values():
@@ -196,12 +196,12 @@ def _read_archive(archive: zipfile.ZipFile, data: bytes) -> Bundle:
             binaries[platform] = _read_binary(archive, folder, platform)
     first = next(iter(binaries.values()), None)
     if not first and "appinfo.json" not in names:
-        raise _Unsound(_why_no_app(names))
+        raise _Invalid(_why_no_app(names))
     info = (
         _info_from_header(first) if first and first.from_sdk_1 else _json(archive, "appinfo.json")
     )
     if not first and not isinstance(info.get("plugin"), dict):
-        raise _Unsound(_why_no_app(names))
+        raise _Invalid(_why_no_app(names))
     keys, capabilities, kind = info.get("appKeys"), info.get("capabilities"), info.get("watchapp")
     return Bundle(
         uuid=first.uuid if first else str(uuid.UUID(str(info.get("uuid")))),
@@ -232,9 +232,9 @@ def _read_binary(archive: zipfile.ZipFile, folder: str, platform: Platform) -> B
         _part(archive, folder, manifest.get(key)) for key in ("application", "resources", "worker")
     )
     if manifest.get("type") == "firmware":
-        raise _Unsound("It is firmware, not an app")
+        raise _Invalid("It is firmware, not an app")
     if not app or len(app) < _HEADER_BYTES or not app.startswith(_MAGIC):
-        raise _Unsound(f"The binary for {platform} is not a Pebble app")
+        raise _Invalid(f"The binary for {platform} is not a Pebble app")
     # SDK 1's header has one more word before the UUID.
     start = 108 if app[8] == _SDK_1_HEADER else 104
     return Binary(platform, str(uuid.UUID(bytes=app[start : start + 16])), app, resources, worker)
@@ -246,9 +246,9 @@ def _part(archive: zipfile.ZipFile, folder: str, entry: object) -> bytes | None:
     name = f"{folder}{entry.get('name')}"
     content = _member(archive, name)
     if entry.get("size", len(content)) != len(content):
-        raise _Unsound(f"{name} does not have the size that its manifest gives")
+        raise _Invalid(f"{name} does not have the size that its manifest gives")
     if "crc" in entry and entry["crc"] != crc(content):
-        raise _Unsound(f"{name} does not have the checksum that its manifest gives")
+        raise _Invalid(f"{name} does not have the checksum that its manifest gives")
     return content
 
 
@@ -256,13 +256,13 @@ def _member(archive: zipfile.ZipFile, name: str, limit: int = MAX_PART_BYTES) ->
     try:
         entry = archive.getinfo(name)
     except KeyError:
-        raise _Unsound(f"It has no {name}") from None
+        raise _Invalid(f"It has no {name}") from None
     if entry.file_size > limit:
-        raise _Unsound(f"{name} unpacks to more than {limit // MB} MB")
+        raise _Invalid(f"{name} unpacks to more than {limit // MB} MB")
     if entry.flag_bits & 1:
-        raise _Unsound(f"{name} is protected by a password")
+        raise _Invalid(f"{name} is protected by a password")
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise _Unsound(f"{name} is compressed in a way that phones cannot read")
+        raise _Invalid(f"{name} is compressed in a way that phones cannot read")
     # Bounded by the stated size, which an archive can understate.
     with archive.open(entry) as member:
         return member.read(entry.file_size)
@@ -275,5 +275,5 @@ def _json(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):
-        raise _Unsound(f"{name} is not a JSON object")
+        raise _Invalid(f"{name} is not a JSON object")
     return value

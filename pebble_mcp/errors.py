@@ -118,7 +118,7 @@ def file_error(error: OSError, path: object = None) -> PebbleError:
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The known word that `word` is most likely a slip for."""
+    """The known word that `word` is most likely a typo of."""
     by_folded = {name.casefold(): name for name in known}
     matches = difflib.get_close_matches(word[:80].casefold(), by_folded, n=1, cutoff=cutoff)
     return by_folded[matches[0]] if matches else None

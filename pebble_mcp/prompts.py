@@ -100,7 +100,7 @@ def debug_crash(
     symptom: Annotated[str, Arg("What happens, and when")] = "",
     platform: Annotated[Platform, Arg("The watch that it crashes on")] = platforms.DEFAULT,
 ) -> str:
-    """Find the cause of a crash, mend it, and keep a test for it."""
+    """Find the cause of a crash, fix it, and keep a test for it."""
     return _plan(
         f"The Pebble app in {project_dir} crashes on {_described(platform)}. {symptom}".strip(),
         "Call pebble_project(action=check): a missing resource or message key fails only later.",
@@ -112,7 +112,7 @@ def debug_crash(
         "at a local buffer; a dict_find result used unchecked. pebble_api says who owns what.",
         "If the cause is unclear, add APP_LOG lines, with heap_bytes_free(). The logs report "
         "heap use and leaks when the app exits.",
-        "Mend the cause wherever it occurs, pass the flow, and tell me what it was.",
+        "Fix the cause wherever it occurs, pass the flow, and tell me what it was.",
     )
 
 
@@ -122,7 +122,7 @@ def prepare_release(
     """Check, test and preview a release. Nothing goes public until you agree."""
     return _plan(
         f"Prepare a release of the Pebble app in {project_dir}.",
-        "Call pebble_project(action=check), and mend every problem.",
+        "Call pebble_project(action=check), and fix every problem.",
         f"Set the version to {version or 'one above the last release'} with "
         "pebble_project(action=update). Never change the UUID: it makes another app.",
         "Pass the project's flows with flow_run on every platform that the app is built for.",

@@ -73,8 +73,8 @@ def _one_of(*names: str) -> Callable[[object], str]:
 
 def _origin(value: object) -> str:
     url = urlsplit(_text(value))
-    sound = re.fullmatch(r"(\[[\w:.]+\]|[\w.-]+)(:\d{1,5})?", url.netloc)
-    if url.scheme not in ("http", "https") or not sound or url.query:
+    valid = re.fullmatch(r"(\[[\w:.]+\]|[\w.-]+)(:\d{1,5})?", url.netloc)
+    if url.scheme not in ("http", "https") or not valid or url.query:
         raise ValueError("It must be an origin, such as https://example.org.")
     return f"{url.scheme}://{url.netloc}{url.path}".rstrip("/")
 

@@ -18,7 +18,8 @@ def running_build():
     def look():
         for child in psutil.Process().children(recursive=True):
             try:
-                found.extend([child] * ("build" in child.cmdline() and "held" in child.cwd()))
+                if "build" in child.cmdline() and "held" in child.cwd():
+                    found.append(child)
             except psutil.Error:
                 continue
         return found

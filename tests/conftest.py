@@ -26,7 +26,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # Containers often turn the bytecode cache off. Each of the suite's many processes would then
-# compile all that it imports, which takes most of the suite's time.
+# compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 

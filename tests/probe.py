@@ -71,6 +71,7 @@ def started_here():
     found = []
     for candidate in psutil.process_iter():
         with suppress(psutil.Error):
-            if candidate.environ().get("HOME") == os.environ["HOME"]:
-                found += [candidate] * (candidate.pid != os.getpid())
+            same_home = candidate.environ().get("HOME") == os.environ["HOME"]
+            if same_home and candidate.pid != os.getpid():
+                found.append(candidate)
     return list(filter(process.is_alive, found))

@@ -32,7 +32,9 @@ def generated():
 
 def _section(tool):
     facts = [f"`{tool.tier.value}`" if tool.tier.value else "Always open", tool.effect.value]
-    facts += [f"Toolsets: {', '.join(sorted(tool.toolsets))}"] + ["Takes `job`"] * tool.resumable
+    facts += [f"Toolsets: {', '.join(sorted(tool.toolsets))}"] + (
+        ["Takes `job`"] if tool.resumable else []
+    )
     rows = ["| Parameter | Type | Default | Meaning |", "|---|---|---|---|"]
     rows += map(_row, tool.parameters)
     table = "\n".join(rows) if tool.parameters else ""

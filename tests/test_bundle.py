@@ -18,11 +18,11 @@ from pebble_mcp.platforms import PLATFORMS
 from tests.fakes.bundles import UUID, binary, make_pbw, unzipped, zipped
 from tests.fakes.json_values import JSON
 
-SOUND = make_pbw(("basalt", "emery"), resources=b"pack", javascript="//")
+VALID = make_pbw(("basalt", "emery"), resources=b"pack", javascript="//")
 
 
 def changed(files):
-    merged = unzipped(SOUND) | files
+    merged = unzipped(VALID) | files
     return zipped({name: content for name, content in merged.items() if content is not None})
 
 
@@ -82,13 +82,13 @@ def test_appinfo_in_any_usual_encoding(encoding):
 
 def test_what_finder_adds_is_ignored():
     data = changed({"__MACOSX/emery/._manifest.json": b"\0\5", ".DS_Store": b"\0", "emery/": b""})
-    assert bundle.parse(data).binaries == bundle.parse(SOUND).binaries
+    assert bundle.parse(data).binaries == bundle.parse(VALID).binaries
 
 
 def recompressed(method):
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", method) as archive:
-        for name, content in unzipped(SOUND).items():
+        for name, content in unzipped(VALID).items():
             archive.writestr(name, content)
     return data.getvalue()
 
@@ -97,13 +97,13 @@ FAULTS = {
     "empty": b"",
     "a web page": b"\xef\xbb\xbf\n<!DOCTYPE html>",
     "Git LFS": b"version https://git-lfs.github.com/spec/v1\n",
-    "gzip": gzip.compress(SOUND),
+    "gzip": gzip.compress(VALID),
     "bare app binary": binary(),
     "not a zip": b'{"error": "gone"}',
-    "cut short": SOUND[:-30],
-    "damaged": SOUND[:40] + SOUND[60:],
-    "bundle inside": zipped({"face.pbw": SOUND}),
-    "inside a folder": zipped({f"face/{name}": data for name, data in unzipped(SOUND).items()}),
+    "cut short": VALID[:-30],
+    "damaged": VALID[:40] + VALID[60:],
+    "bundle inside": zipped({"face.pbw": VALID}),
+    "inside a folder": zipped({f"face/{name}": data for name, data in unzipped(VALID).items()}),
     "no app binary": zipped({"appinfo.json": "{}", "src/main.c": ""}),
     "firmware": zipped({"manifest.json": '{"type": "firmware"}'}),
     "no appinfo.json": changed({"appinfo.json": None}),
@@ -114,7 +114,7 @@ FAULTS = {
     "not a Pebble app": alone(b"\x7fELF" * 50),
     "phones cannot read": recompressed(zipfile.ZIP_BZIP2),
     "appinfo.json unpacks to more than": changed({"appinfo.json": b" " * 5_000_000}),
-    "more than 10,000 files": SOUND + b"PK\x01\x02" * 10_001,
+    "more than 10,000 files": VALID + b"PK\x01\x02" * 10_001,
 }
 
 
@@ -126,7 +126,7 @@ def test_a_refusal_names_the_cause(cause):
 
 
 def test_a_stated_size_is_refused_before_it_is_unpacked():
-    data = bytearray(SOUND)
+    data = bytearray(VALID)
     struct.pack_into("<I", data, data.index(b"PK\x01\x02") + 24, 2**31)
     with pytest.raises(BundleError, match="more than 128 MB"):
         bundle.parse(bytes(data))
@@ -144,9 +144,9 @@ def test_the_checksum_is_that_of_pebbles_own_library(data):
     assert bundle.crc(data) == crc32(data)
 
 
-@given(st.lists(st.tuples(st.integers(0, len(SOUND) - 1), st.integers(0, 255)), max_size=4))
+@given(st.lists(st.tuples(st.integers(0, len(VALID) - 1), st.integers(0, 255)), max_size=4))
 def test_damage_is_refused_or_harmless(edits):
-    data = bytearray(SOUND)
+    data = bytearray(VALID)
     for at, byte in edits:
         data[at] = byte
     try:

@@ -9,14 +9,14 @@ from pebble_mcp.store.listing import MAX_TITLE_BYTES, Row, ordered
 from pebble_mcp.store.pages import Found
 from pebble_mcp.store.text import clean
 
-# With fewer matches than this, the query may hold a slip or be a sentence.
+# With fewer matches than this, the query may hold a typo or be a sentence.
 _FEW = 3
 _SHORTEST_CORRECTED = 4
 _MAX_CORRECTIONS = 6
 _MAX_NEAR_TITLES = 100
 _MAX_RANKED = 1000
 _LONGEST_PHRASE = 3
-# From this length on, a title one slip away is likelier than one that begins the same.
+# From this length on, a title one typo away is likelier than one that begins the same.
 _TELLING_LENGTH = 6
 _BY_HEARTS = ORDERS["hearts"]
 # The count of digits stands in for a logarithm, which not every SQLite has.
@@ -29,7 +29,7 @@ def search(shelf: Shelf, query: str, sort: str, wanted: int) -> Found:
 
 
 def by_author(shelf: Shelf, name: str, limit: int) -> list[Row]:
-    """Apps whose author has these words, or failing that, words one slip away."""
+    """Apps whose author has these words, or failing that, words one typo away."""
     asked = words.split(name)[: words.MAX_QUERY_WORDS]
     if not asked:
         return []
@@ -114,10 +114,10 @@ class _Search:
         return self._shelf.where(condition, keys, ORDERS.get(self._sort, _BY_HEARTS), limit)
 
     def _near_titles(self) -> list[Row]:
-        keys = _slips(self._shelf, "apps", self._key)[:_MAX_NEAR_TITLES]
+        keys = _typos(self._shelf, "apps", self._key)[:_MAX_NEAR_TITLES]
         rows = self._titled(keys, _MAX_NEAR_TITLES) if keys and len(self._key) > 1 else []
         typed = self._title.lower()
-        return sorted(rows, key=lambda row: not words.one_slip_apart(row.title.lower(), typed))
+        return sorted(rows, key=lambda row: not words.one_typo_apart(row.title.lower(), typed))
 
     def _begins_words_of(self, title: str) -> bool:
         parts = words.of_name(title)
@@ -146,11 +146,11 @@ def _any(terms: list[str]) -> str:
 
 
 def _corrected(shelf: Shelf, word: str, term: str) -> str:
-    """The word's term; if few names hold it, also the commonest words that are one slip away."""
+    """The word's term; if few names hold it, also the commonest words that are one typo away."""
     terms = [term]
     if len(word) >= _SHORTEST_CORRECTED and _uses(shelf, word) < _FEW:
-        slips = sorted(_slips(shelf, "spellings", word), key=lambda slip: -_uses(shelf, slip))
-        terms += [term for slip in slips[:_MAX_CORRECTIONS] for term in (f'"{slip}"', _stem(slip))]
+        typos = sorted(_typos(shelf, "spellings", word), key=lambda typo: -_uses(shelf, typo))
+        terms += [term for typo in typos[:_MAX_CORRECTIONS] for term in (f'"{typo}"', _stem(typo))]
     return _any(list(dict.fromkeys(terms)))
 
 
@@ -172,11 +172,11 @@ def _count(shelf: Shelf, expression: str) -> int:
     return int(shelf.db.execute(sql, [expression]).fetchone()[0])
 
 
-def _slips(shelf: Shelf, table: str, key: str) -> list[str]:
-    """The table's keys that are one slip from `key`."""
-    # One slip spares either the start or the end. A character between them allows for a swap.
+def _typos(shelf: Shelf, table: str, key: str) -> list[str]:
+    """The table's keys that are one typo from `key`."""
+    # One typo spares either the start or the end. A character between them allows for a swap.
     middle = len(key) // 2
     sql = f"SELECT key FROM {table} WHERE size BETWEEN ? AND ? AND (key GLOB ? OR key GLOB ?)"
     values = [len(key) - 1, len(key) + 1, f"{key[:middle]}*", f"*{key[middle + 1 :]}"]
     found = dict.fromkeys(str(row[0]) for row in shelf.db.execute(sql, values))
-    return [other for other in found if words.one_slip_apart(key, other)]
+    return [other for other in found if words.one_typo_apart(key, other)]

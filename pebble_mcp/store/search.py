@@ -129,7 +129,7 @@ def _by_closest_name(rows: list[Row], name: str) -> list[Row]:
     tests: list[Callable[[str], bool]] = [
         lambda author: words.key(author) == key,
         lambda author: has_words(author, str.startswith),
-        lambda author: has_words(author, lambda a, b: a == b or words.one_slip_apart(a, b)),
+        lambda author: has_words(author, lambda a, b: a == b or words.one_typo_apart(a, b)),
     ]
     for test in tests:
         if close := [row for row in rows if test(row.author)]:

@@ -220,8 +220,8 @@ class Http:
         )
 
     def _exchange(self, request: httpx.Request, deadline: float, limit: int | None) -> Response:
-        left = max(deadline - time.monotonic(), 0.01)
-        timeout = httpx.Timeout(left, connect=min(left, _CONNECT_SECONDS))
+        remaining = max(deadline - time.monotonic(), 0.01)
+        timeout = httpx.Timeout(remaining, connect=min(remaining, _CONNECT_SECONDS))
         request.extensions["timeout"] = timeout.as_dict()
         try:
             reply = self._pool().send(request, stream=True)

@@ -59,7 +59,7 @@ def stem(word: str) -> str:
     return re.sub(r"(?<=\w{4})(ies|ing|y)$|(?<=\w{2}[^su])s$", "", word)
 
 
-def one_slip_apart(first: str, second: str) -> bool:
+def one_typo_apart(first: str, second: str) -> bool:
     """Whether one character is added, missing or wrong, or two are swapped."""
     if first == second:
         return False

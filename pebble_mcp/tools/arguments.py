@@ -134,7 +134,7 @@ def refuse_unknown(tool: str, names: list[str], given: Mapping[str, object]) -> 
             synonyms = (it for group in _SYNONYMS if name in group for it in group if it in names)
             raise InputError(
                 f"{tool} has no argument {quoted(name)}.",
-                "Unknown arguments are refused, so that a slip is not silently ignored.",
+                "Unknown arguments are refused, so that a typo is not silently ignored.",
                 choose_from(next(synonyms, name), names),
             )
 

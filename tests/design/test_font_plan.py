@@ -286,9 +286,9 @@ def test_a_file_that_is_no_font_is_explained(tools, name, data, said):
 
 
 def test_a_damaged_font_is_planned_or_refused():
-    sound, refused = projects.ttf(), 0
+    intact, refused = projects.ttf(), 0
     for seed in range(40):
-        path = Path(samples.written(samples.damaged(sound, seed), "a.ttf"))
+        path = Path(samples.written(samples.damaged(intact, seed), "a.ttf"))
         try:
             result = plan.plan("Hi", Space(PLATFORMS["basalt"]), font=path)
         except InputError:

@@ -235,10 +235,12 @@ def test_a_48_megapixel_photo_is_decoded_small():
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF"])
 def test_a_damaged_file_decodes_or_is_refused(kind):
-    sound, refused = encoded(quarters((16, 16)), kind), 0
+    intact, refused = encoded(quarters((16, 16)), kind), 0
     for seed in range(40):
         try:
-            picture = source.decode(samples.damaged(sound, seed), "in", source.Frame((8, 8), False))
+            picture = source.decode(
+                samples.damaged(intact, seed), "in", source.Frame((8, 8), False)
+            )
         except InputError:
             refused += 1
         else:

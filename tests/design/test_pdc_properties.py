@@ -55,7 +55,7 @@ drawings = st.builds(
 
 @st.composite
 def odd_svgs(draw):
-    """Sound SVGs with some numbers changed and some attributes added."""
+    """Valid SVGs with some numbers changed and some attributes added."""
     bodies = draw(st.lists(st.sampled_from(list(FEATURES.values())), min_size=1, max_size=2))
     parts = re.split(r"(-?\d+\.?\d*|/>)", "".join(bodies))
     for _ in range(draw(st.integers(0, 4))):

@@ -8,7 +8,7 @@ from email.utils import format_datetime
 
 from tests.fakes.bundles import make_pbw
 
-# Stated apart from the product's table, so that a slip in either one shows.
+# Stated apart from the product's table, so that a typo in either one shows.
 RUNS = {
     "aplite": {"aplite"},
     "basalt": {"basalt", "aplite"},

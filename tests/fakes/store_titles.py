@@ -60,7 +60,7 @@ def mistyped(title, chance):
     while True:
         at, letter = chance.randrange(len(title)), chance.choice(string.ascii_lowercase)
         head, tail = title[:at], title[at:]
-        slips = [letter + tail, tail[1:], letter + tail[1:], tail[1:2] + tail[0] + tail[2:]]
-        slip = head + chance.choice(slips)
-        if slip.strip().lower() not in (title.strip().lower(), ""):
-            return slip
+        typos = [letter + tail, tail[1:], letter + tail[1:], tail[1:2] + tail[0] + tail[2:]]
+        typo = head + chance.choice(typos)
+        if typo.strip().lower() not in (title.strip().lower(), ""):
+            return typo

@@ -167,12 +167,12 @@ def test_damage_is_mended(tools, store):
     store.page_size = 100
     expected = tools.ok("store_search", query="face 3")["results"]
     (path,) = kept("*.sqlite")
-    sound, chance = path.read_bytes(), random.Random(1)
+    intact, chance = path.read_bytes(), random.Random(1)
     pages = (
-        sound[:at] + chance.randbytes(4096) + sound[at + 4096 :]
-        for at in range(0, len(sound), 3 * 4096)
+        intact[:at] + chance.randbytes(4096) + intact[at + 4096 :]
+        for at in range(0, len(intact), 3 * 4096)
     )
-    for damaged in (b"", b"not a database" * 99, sound[: len(sound) // 2], *pages):
+    for damaged in (b"", b"not a database" * 99, intact[: len(intact) // 2], *pages):
         path.write_bytes(damaged)
         assert tools.ok("store_search", query="face 3")["results"] == expected
 

@@ -88,7 +88,7 @@ def test_order_and_pages(tools, serve, index):
         "updated": [app.title for app in sorted(apps, key=lambda app: app.updated)][::-1],
     }.items():
         answer = tools.ok("store_search", query="Face", sort=sort, offset=110, type_string="faces")
-        # The stand-in index takes Pace for a slip, as Algolia would.
+        # The stand-in index takes Pace for a typo, as Algolia would.
         assert titles(answer) in (expected[110:], expected[109:119]), sort
     pages = [tools.ok("store_search", query="face", max_results=40, offset=n) for n in (0, 40, 80)]
     assert len({title for page in pages for title in titles(page)}) == 120
@@ -193,10 +193,10 @@ def test_no_query_is_syntax(tools, serve):
 
 
 @given(st.text("abc", max_size=5), st.text("abc", max_size=5))
-def test_one_slip_is_one_edit(word, other):
+def test_one_typo_is_one_edit(word, other):
     splits = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     edits = {head + tail[1:2] + tail[:1] + tail[2:] for head, tail in splits}
     for letter in ("", *"abc"):
         edits |= {head + letter + tail[skip:] for head, tail in splits for skip in (0, 1)}
-    assert all(words.one_slip_apart(word, edit) for edit in edits - {word})
-    assert words.one_slip_apart(word, other) == (other in edits - {word})
+    assert all(words.one_typo_apart(word, edit) for edit in edits - {word})
+    assert words.one_typo_apart(word, other) == (other in edits - {word})

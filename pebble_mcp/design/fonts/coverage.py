@@ -18,8 +18,8 @@ def characters(text: str) -> str:
     if re.search("[0-9]°", text):
         needed.add("-")
     for word in re.findall(r"[^\W\d_]+", text):
-        for kin in _kin(word.title()):
-            needed.update(_cased_like(word, kin))
+        for related in _related(word.title()):
+            needed.update(_cased_like(word, related))
     return "".join(sorted(needed))
 
 
@@ -54,14 +54,15 @@ def widest(text: str, font: Font) -> str:
     return _TIME.sub(replaced, text)
 
 
-def _kin(word: str) -> list[str]:
+def _related(word: str) -> list[str]:
     if word in ("Am", "Pm"):
         return ["Am", "Pm"]
-    kin = []
+    related = []
     for names in (_DAYS.split(), _MONTHS.split()):
         for spelt in (names, [name[:3] for name in names]):
-            kin += spelt * (word in spelt)
-    return kin
+            if word in spelt:
+                related += spelt
+    return related
 
 
 def _cased_like(model: str, word: str) -> str:

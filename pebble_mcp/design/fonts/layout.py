@@ -136,7 +136,7 @@ class _Setter:
     def __init__(self, text: str, font: Font, room: int) -> None:
         self._text, self._font, self._room = text, font, room
         self._glyphs = {character: font.glyph(character) for character in set(text)}
-        advances = (max(self._glyphs[item].advance, 0) * (item != "\n") for item in text)
+        advances = (0 if item == "\n" else max(self._glyphs[item].advance, 0) for item in text)
         self._pen = [0, *accumulate(advances)]
 
     def word_at(self, position: int) -> _Word | None:

@@ -163,7 +163,7 @@ def _measured(
 
 def _stature(font: Font) -> tuple[int, bool]:
     """How large a font looks. Gothic 28's digits are smaller than LECO 28's."""
-    return font.glyph("1").height * font.has("1"), bool(re.search(_HEAVY, font.name))
+    return font.glyph("1").height if font.has("1") else 0, bool(re.search(_HEAVY, font.name))
 
 
 def _in_style(fonts: list[Font], style: str) -> list[Font]:
@@ -203,7 +203,7 @@ def _shortlisted(result: Plan, rows: list[Fit]) -> Plan:
 
 def _shortfall(row: Fit) -> tuple[int, int, int]:
     """The nearest miss first: the fewest missing characters, the fullest font, the smallest."""
-    return len(row.missing), -len(row.face.glyphs) * bool(row.missing), row.face.line_height
+    return len(row.missing), -len(row.face.glyphs) if row.missing else 0, row.face.line_height
 
 
 def _ceiling(role: roles.Role | None, space: Space) -> int | None:

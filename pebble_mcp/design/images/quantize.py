@@ -109,7 +109,7 @@ def _on_or_off(alpha: Image.Image) -> tuple[Image.Image, bool]:
     """Alpha as clear and the highest level that it has, and whether that changed any pixel."""
     used = [value for value, count in enumerate(alpha.histogram()) if count and value]
     top = max(used)
-    return alpha.point([top * (2 * value > top) for value in range(256)]), len(used) > 1
+    return alpha.point([top if 2 * value > top else 0 for value in range(256)]), len(used) > 1
 
 
 def _with_alpha(indexes: Image.Image, alpha: Image.Image | None) -> Image.Image:

@@ -42,7 +42,7 @@ def best(piece: Region, screen: type[Canvas], others: Sequence[Way] = ()) -> Way
     size = (math.ceil(box.width) + 5, math.ceil(box.height) + 5)
     wanted = _coverage(piece, origin, size)
     # A light line inside the area shows far more than a soft edge does.
-    solid = wanted.point(lambda level: 255 * (level == 255))
+    solid = wanted.point(lambda level: 255 if level == 255 else 0)
 
     def cost(way: Way) -> tuple[bool, float]:
         canvas = screen(size, BLACK.index, origin)

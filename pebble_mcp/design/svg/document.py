@@ -173,7 +173,7 @@ def _parse(text: str) -> tuple[Element, dict[Element, int]]:
             "The SVG is not well-formed XML.",
             f"Line {error.lineno + skipped_lines}, near {quoted(near)}: "
             f"{expat.ErrorString(error.code)}.",
-            "Mend it there: close every tag, quote values with straight quotes, write & as &amp;.",
+            "Fix it there: close every tag, quote values with straight quotes, write & as &amp;.",
         ) from error
     return builder.close(), lines
 

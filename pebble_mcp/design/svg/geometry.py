@@ -160,12 +160,12 @@ def fit(box: Box, port: Box, aspect: str) -> Affine:
 def path_contours(data: str, stretch: float) -> Iterator[Contour | None]:
     """The subpaths, close enough to their curves to be enlarged by `stretch`.
 
-    Like a browser, it goes as far as the data is sound; then it yields None.
+    Like a browser, it goes as far as the data is valid; then it yields None.
     """
-    sound = _PATH_DATA.match(data)
+    valid = _PATH_DATA.match(data)
     path = svgelements.Path()
-    whole = bool(sound and sound.end() == len(data))
-    data = sound[0] if sound else ""
+    whole = bool(valid and valid.end() == len(data))
+    data = valid[0] if valid else ""
     limits.check_points(len(_DRAWING_COMMAND.findall(data)))
     try:
         # At each z, svgelements searches back to the last move, and cannot be interrupted.

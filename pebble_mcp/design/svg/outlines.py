@@ -56,7 +56,7 @@ def outline(element: Element, view: Box, stretch: float) -> Iterable[Contour | N
     if element.tag in ("polyline", "polygon"):
         values = numbers(element.get("points"))
         points = list(zip(values[::2], values[1::2], strict=False))
-        broken = [None] * (len(values) % 2)
+        broken = [None] if len(values) % 2 else []
         return [Contour(points, element.tag == "polygon"), *broken] if len(points) > 1 else broken
     rx, ry = measure(element, "rx", view, -1), measure(element, "ry", view, -1)
     rx, ry = (rx if rx >= 0 else ry), (ry if ry >= 0 else rx)

@@ -108,7 +108,7 @@ def _seal(document: Document, notes: Notes) -> None:
 
 
 def _embedded(reference: str) -> tuple[str | None, int]:
-    """A sound `data:` URI and its pixel count. resvg takes any other text for a file's path."""
+    """A valid `data:` URI and its pixel count. resvg takes any other text for a file's path."""
     header, _, payload = reference.partition(",")
     if not (header.startswith("data:") and header.endswith(";base64")):
         return None, 0

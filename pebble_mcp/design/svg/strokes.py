@@ -82,19 +82,19 @@ def stroke_of(
 
 def _dashes(contour: Contour, pattern: list[float], offset: float) -> Iterator[Contour]:
     parts = cycle(pattern)
-    left, drawing = next(parts) - offset, True
-    while left < 0:
-        left, drawing = left + next(parts), not drawing
+    remaining, drawing = next(parts) - offset, True
+    while remaining < 0:
+        remaining, drawing = remaining + next(parts), not drawing
     dash: list[Point] = [contour.points[0]]
     for a, b in contour.edges():
         span, done = math.dist(a, b), 0.0
-        while span - done > left:
-            done += left
+        while span - done > remaining:
+            done += remaining
             point = (a[0] + (b[0] - a[0]) * done / span, a[1] + (b[1] - a[1]) * done / span)
             if drawing:
                 yield Contour([*dash, point], False, contour.curved)
-            dash, left, drawing = [point], next(parts), not drawing
-        left -= span - done
+            dash, remaining, drawing = [point], next(parts), not drawing
+        remaining -= span - done
         dash.append(b)
     if drawing and len(dash) > 1:
         yield Contour(dash, False, contour.curved)

@@ -114,7 +114,8 @@ def _tests(selector: Any, text: str, marks: Counter[str], siblings: int) -> int:
     if selector.id or selector.class_name:
         mark = f"#{selector.id}" if selector.id else f".{selector.class_name}"
     # These go through an element's siblings, ten in the time of one test.
-    return marks[mark] * (1 + siblings // 10 * bool(re.search(r"(?i)nth.*[-\s]of\b", text)))
+    counts_siblings = re.search(r"(?i)nth.*[-\s]of\b", text)
+    return marks[mark] * (1 + siblings // 10 if counts_siblings else 1)
 
 
 def _compiled(text: str) -> list[Any]:

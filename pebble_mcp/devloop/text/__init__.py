@@ -30,8 +30,10 @@ def reader_for(platform: Platform, sdk: Sdk | None, app: Bundle | None, cache_di
     warnings: list[str] = []
     if app and binary and binary.resources:
         custom, whole = custom_index(platform, binary.resources, font_names(app, binary))
-        indexes += [custom] * bool(custom.anchors)
-        warnings += [_TOO_MANY_GLYPHS] * (not whole)
+        if custom.anchors:
+            indexes.append(custom)
+        if not whole:
+            warnings.append(_TOO_MANY_GLYPHS)
     try:
         indexes.append(system_index(platform, sdk, cache_dir))
     except TextUnavailable as error:

@@ -16,7 +16,7 @@ from pebble_mcp.devloop.text.planes import bridged, chequer
 Key = tuple[int, ...]
 Anchors = dict[Key, list[Sequence[int]]]
 """For each key: a font's number, a code point, and the x and y of the edge within the glyph."""
-Candidate = tuple[Font, Glyph, int, int]
+IndexEntry = tuple[Font, Glyph, int, int]
 
 LONG_EDGE = 3
 """Shorter edges are everywhere in dithering."""
@@ -29,9 +29,9 @@ class Kind(IntEnum):
     """Which glyphs a search is after. Dots and commas fit in every picture, and in letters."""
 
     TELLING = 0
-    """Good for a lead on any background."""
+    """Good for a candidate on any background."""
     NOTABLE = 1
-    """Good for a lead on a plain background."""
+    """Good for a candidate on a plain background."""
     SLIGHT = 2
     """Notable, but not telling."""
     ANY = 3
@@ -86,10 +86,10 @@ class Index:
     def __init__(self, fonts: list[Font], anchors: Anchors) -> None:
         self.fonts = fonts
         self.anchors = anchors
-        self._decoded: dict[tuple[Key, Kind], list[Candidate]] = {}
+        self._decoded: dict[tuple[Key, Kind], list[IndexEntry]] = {}
         self.clipped = lru_cache(maxsize=2048)(self._clipped)
 
-    def whole(self, key: Key, kind: Kind) -> list[Candidate]:
+    def whole(self, key: Key, kind: Kind) -> list[IndexEntry]:
         """The glyphs that have this edge."""
         if key not in self.anchors:
             return []
@@ -111,7 +111,7 @@ class Index:
                 keys[_end_of(key, False)].append(key)
         return dict(keys)
 
-    def _clipped(self, key: Key, below: bool) -> list[Candidate]:
+    def _clipped(self, key: Key, below: bool) -> list[IndexEntry]:
         """The plain glyphs that show this edge when cut off somewhere below it, or above it."""
         length, *columns = key
         found = [(0, key)]

@@ -34,7 +34,7 @@ class Phrase:
         for run in self.runs:
             for mark in run.marks:
                 gap = mark.pen - end
-                cells += [None] * (gap // space if gap % space == 0 else 3 * gap >= 2 * space)
+                cells += [None] * (gap // space if gap % space == 0 else int(3 * gap >= 2 * space))
                 cells.append((run, mark))
                 end = mark.end
         return cells

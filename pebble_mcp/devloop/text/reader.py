@@ -83,7 +83,7 @@ class Reader:
         runs, complete = find_runs(planes, self._indexes)
         rows = rows_of(runs)
         phrases = [phrase for row in rows for phrase in row]
-        faults = warnings_for(planes, phrases, self._code) + [_UNFINISHED] * (not complete)
+        faults = warnings_for(planes, phrases, self._code) + ([] if complete else [_UNFINISHED])
         return Reading(
             [phrase.text for phrase in phrases],
             [_line(phrase) for phrase in phrases],

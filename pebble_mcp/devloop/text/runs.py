@@ -52,14 +52,14 @@ class Run:
 
 def runs_in(planes: Planes, band: Band, color: int, marks: list[Mark]) -> Iterator[Run]:
     starts, ends = {mark.pen for mark in marks}, {mark.end for mark in marks}
-    for sound, piece in groupby(
-        marks, lambda mark: _is_sound(mark, in_word=mark.pen in ends or mark.end in starts)
+    for valid, piece in groupby(
+        marks, lambda mark: _is_valid(mark, in_word=mark.pen in ends or mark.end in starts)
     ):
-        if sound and (run := _judge(planes, band, color, list(piece))):
+        if valid and (run := _judge(planes, band, color, list(piece))):
             yield run
 
 
-def _is_sound(mark: Mark, in_word: bool) -> bool:
+def _is_valid(mark: Mark, in_word: bool) -> bool:
     # Any glyph fits in a solid area, such as the margin beside a selected row.
     if 2 * mark.dirt > mark.room - mark.seen:
         return False

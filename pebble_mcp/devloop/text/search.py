@@ -8,20 +8,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from pebble_mcp.devloop.text import leads
+from pebble_mcp.devloop.text import candidates
 from pebble_mcp.devloop.text.alphabet import alphabet_of
+from pebble_mcp.devloop.text.candidates import Candidate, Edge
 from pebble_mcp.devloop.text.index import (
     LONG_EDGE,
     TELLING_INK,
-    Candidate,
     Index,
+    IndexEntry,
     Key,
     Kind,
     edge_length,
     key_at,
     on_gray,
 )
-from pebble_mcp.devloop.text.leads import Edge, Lead
 from pebble_mcp.devloop.text.pbf import Font
 from pebble_mcp.devloop.text.planes import Box, Planes, bridged, rows_between
 from pebble_mcp.devloop.text.runs import Run, runs_in, without_overlaps
@@ -36,14 +36,14 @@ _QUIET_EDGES = 400
 _MOST_CLIPPED_EDGES = 40
 
 
-class _Spent(Exception):
+class _OutOfBudget(Exception):
     """The screen has had all the effort that one may have."""
 
 
 def find_runs(planes: Planes, indexes: Sequence[Index]) -> tuple[list[Run], bool]:
     """The runs, and whether the search came to its end."""
     search = _Search(planes, indexes)
-    with suppress(_Spent):
+    with suppress(_OutOfBudget):
         search.by_long_edges()
         search.by_short_edges()
         search.by_clipped_edges()
@@ -58,7 +58,7 @@ def find_strokes(planes: Planes, indexes: Sequence[Index], found: Sequence[Run])
     for run in found:
         if run.sure:
             search.explain(run)
-    with suppress(_Spent):
+    with suppress(_OutOfBudget):
         search.by_any_edge()
     return search.runs
 
@@ -79,8 +79,8 @@ class _Search:
         for color, plane in self._planes.of.items():
             for ink, edge in self._edges(color, self._grid.edge_tops(plane, LONG_EDGE)):
                 if not _is_rectangle(ink, edge):
-                    candidates = self._candidates(key_at(ink, *edge), Kind.TELLING)
-                    if not self._follow(color, list(leads.whole(ink, edge, candidates))):
+                    entries = self._entries(key_at(ink, *edge), Kind.TELLING)
+                    if not self._follow(color, list(candidates.whole(ink, edge, entries))):
                         self._unread[color].append(edge)
 
     def by_short_edges(self) -> None:
@@ -88,16 +88,20 @@ class _Search:
         for color, ink, edge in self._plain_edges():
             key = key_at(ink, *edge)
             kind = Kind.SLIGHT if edge.length >= LONG_EDGE else Kind.NOTABLE
-            candidates = self._candidates(key[:2], Kind.NOTABLE) + self._candidates(key, kind)
-            found = [lead for lead in leads.exact(ink, edge, candidates) if _leads_on(ink, lead)]
+            entries = self._entries(key[:2], Kind.NOTABLE) + self._entries(key, kind)
+            found = [
+                candidate
+                for candidate in candidates.exact(ink, edge, entries)
+                if _may_start_text(ink, candidate)
+            ]
             self._follow(color, found)
 
     def by_any_edge(self) -> None:
         for color, ink, edge in self._plain_edges():
             key = key_at(ink, *edge)
-            candidates = self._candidates(key[:2], Kind.ANY) + self._candidates(key, Kind.ANY)
-            for lead in leads.exact(ink, edge, candidates):
-                self._trace(color, lead)
+            entries = self._entries(key[:2], Kind.ANY) + self._entries(key, Kind.ANY)
+            for candidate in candidates.exact(ink, edge, entries):
+                self._trace(color, candidate)
 
     def by_clipped_edges(self) -> None:
         """Lines that the screen or a layer cuts, so that some glyphs, or all, are not whole."""
@@ -113,10 +117,10 @@ class _Search:
                 ink = self._planes.columns(color)
                 key = key_at(ink, *edge)
                 found = [
-                    lead
+                    candidate
                     for below in (True, False)
                     for index in self._indexes
-                    for lead in leads.clipped(ink, edge, index.clipped(key, below), below)
+                    for candidate in candidates.clipped(ink, edge, index.clipped(key, below), below)
                 ]
                 self._follow(color, found)
 
@@ -129,8 +133,8 @@ class _Search:
             strokes = bridged(plane) & grid.glass
             ink, shows, columns = map(grid.columns, (plane, known, strokes))
             for _, edge in self._edges(color, grid.edge_tops(strokes, LONG_EDGE), columns):
-                candidates = self._candidates(on_gray(key_at(columns, *edge)), Kind.ANY)
-                self._follow(color, list(leads.dithered(ink, shows, edge, candidates)), known)
+                entries = self._entries(on_gray(key_at(columns, *edge)), Kind.ANY)
+                self._follow(color, list(candidates.dithered(ink, shows, edge, entries)), known)
 
     def explain(self, run: Run) -> None:
         """Spares the search the edges of these glyphs, and of the background around them."""
@@ -146,7 +150,7 @@ class _Search:
     def _spend(self, effort: int) -> None:
         self.effort += effort
         if self.effort > _MOST_EFFORT:
-            raise _Spent
+            raise _OutOfBudget
 
     def _edges(
         self, color: int, tops: int, ink: list[int] | None = None
@@ -180,8 +184,8 @@ class _Search:
         )
         return sorted(item for item in counts if item[0] <= _QUIET_EDGES)
 
-    def _candidates(self, key: Key, kind: Kind) -> list[Candidate]:
-        found: list[Candidate] = []
+    def _entries(self, key: Key, kind: Kind) -> list[IndexEntry]:
+        found: list[IndexEntry] = []
         for index in self._indexes:
             found += index.whole(key, kind)
         self.effort += len(found)
@@ -199,38 +203,38 @@ class _Search:
             for run in self.runs
         )
 
-    def _follow(self, color: int, found: list[Lead], gray: int = 0) -> bool:
-        """Traces the best leads, and says whether that gave text. Fonts may share a glyph."""
+    def _follow(self, color: int, found: list[Candidate], gray: int = 0) -> bool:
+        """Traces the best candidates, and says whether that gave text. Fonts may share a glyph."""
         if not found:
             return False
-        best, sure = max(lead.fit for lead in found), False
-        for lead in found:
+        best, sure = max(candidate.fit for candidate in found), False
+        for candidate in found:
             weak = best < TELLING_INK and self._wasted > _MOST_WASTED_ON_WEAK_LEADS
-            if lead.fit == best and not weak:
+            if candidate.fit == best and not weak:
                 before = self.effort
-                runs = [run for run in self._trace(color, lead, gray) if run.sure]
+                runs = [run for run in self._trace(color, candidate, gray) if run.sure]
                 for run in runs:
                     self.explain(run)
                     sure = True
                 self._wasted += 0 if runs else self.effort - before
         return sure
 
-    def _trace(self, color: int, lead: Lead, gray: int = 0) -> list[Run]:
-        pen, top = lead.left - lead.glyph.left, lead.top - lead.glyph.top
-        place = (color, lead.font, top, lead.rows)
+    def _trace(self, color: int, candidate: Candidate, gray: int = 0) -> list[Run]:
+        pen, top = candidate.left - candidate.glyph.left, candidate.top - candidate.glyph.top
+        place = (color, candidate.font, top, candidate.rows)
         if (*place, pen) in self._traced:
             return []
-        ink, known = self._planes.of[color], gray or self._known(color, lead.box)
+        ink, known = self._planes.of[color], gray or self._known(color, candidate.box)
         runs: list[Run] = []
         for outlined in (False, True):
-            alphabet = alphabet_of(lead.font, outlined)
-            band = Band(self._grid, alphabet, top, ink, known, lead.rows, gray=bool(gray))
+            alphabet = alphabet_of(candidate.font, outlined)
+            band = Band(self._grid, alphabet, top, ink, known, candidate.rows, gray=bool(gray))
             marks = trace(band, pen)
             self._traced.update((*place, at) for at in (pen, *(mark.pen for mark in marks)))
             runs += runs_in(self._planes, band, color, marks)
             self.effort += band.effort
             specked = not marks or any(mark.dirt for mark in marks)
-            if gray or not specked or not band.stands_clear(lead.glyph, pen):
+            if gray or not specked or not band.stands_clear(candidate.glyph, pen):
                 break
         self.runs += runs
         self._spend(0)
@@ -250,14 +254,17 @@ class _Search:
         return planes.of[color] | behind | self._grid.glass & ~near
 
 
-def _leads_on(ink: list[int], lead: Lead) -> bool:
+def _may_start_text(ink: list[int], candidate: Candidate) -> bool:
     """Two dots are everywhere, so a colon is followed up only before a dash or a 1."""
-    if lead.glyph.char != ":":
+    if candidate.glyph.char != ":":
         return True
-    pen, top = lead.left - lead.glyph.left + lead.glyph.advance, lead.top - lead.glyph.top
+    pen, top = (
+        candidate.left - candidate.glyph.left + candidate.glyph.advance,
+        candidate.top - candidate.glyph.top,
+    )
     return any(
-        glyph and leads.is_exact(ink, glyph, pen + glyph.left, top + glyph.top)
-        for glyph in (lead.font.glyph(ord(char)) for char in "-–_1")
+        glyph and candidates.is_exact(ink, glyph, pen + glyph.left, top + glyph.top)
+        for glyph in (candidate.font.glyph(ord(char)) for char in "-–_1")
     )
 
 

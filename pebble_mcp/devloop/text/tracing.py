@@ -146,13 +146,13 @@ def _walk(band: Band, start: int, unread: int, direction: int) -> _Path:
     """The best path: glyphs may hold one another, so the first that fits can be a dead end."""
     best = _Path(0, (), unread, 0)
     paths = {start: best}
-    patience = 2 * band.alphabet.font.height
+    tolerance = 2 * band.alphabet.font.height
     while paths:
         pen = min(paths) if direction > 0 else max(paths)
         path = paths.pop(pen)
         if path.score > best.score:
             best = path
-        if pen not in band.pens or path.score < best.score - patience:
+        if pen not in band.pens or path.score < best.score - tolerance:
             continue
         for gain, at, shape in _steps(band, pen, path, direction):
             to = pen + direction * shape.advance

@@ -27,7 +27,7 @@ def test_text_cut_by_the_bezel(read, platform):
     assert "cut by the round bezel" in reading.warnings[0]
 
 
-def test_text_that_only_touches_the_edges_is_sound(read):
+def test_text_that_only_touches_the_edges_is_no_fault(read):
     canvas = Canvas().text("Head", 0, -4, font=MEDIUM).text("End", 170, 210, font=MEDIUM)
     reading = read(canvas)
     assert (reading.text, reading.warnings) == (["Head", "End"], [])

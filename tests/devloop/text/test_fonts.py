@@ -78,7 +78,7 @@ def test_an_sdk_without_this_platform(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("damage", "cause"),
     [
         (lambda data: data[: len(data) // 2], "is damaged"),
         (lambda data: b"<html>", "is damaged"),
@@ -86,9 +86,9 @@ def test_an_sdk_without_this_platform(tmp_path):
         (lambda data: bz2.compress(b"\xff" * 9000), "hold no fonts"),
     ],
 )
-def test_a_spoilt_image_names_the_cause_until_it_is_mended(tmp_path, spoil, cause):
+def test_a_damaged_image_names_the_cause_until_it_is_fixed(tmp_path, damage, cause):
     image, sdk = fonts.install_flash(tmp_path, "emery"), Sdk("4.0", tmp_path)
-    image.write_bytes(spoil(image.read_bytes()))
+    image.write_bytes(damage(image.read_bytes()))
     with pytest.raises(TextUnavailable, match=cause):
         read_with(tmp_path, sdk)
     fonts.install_flash(tmp_path, "emery")
@@ -123,9 +123,11 @@ class TestTheCache:
 
     def test_is_made_again_when_damaged(self, tmp_path, image):
         (cached,) = (tmp_path / "cache" / "fonts").iterdir()
-        sound = cached.read_bytes()
-        for at in range(0, len(sound), len(sound) // 9):
-            for kind, data in enumerate((sound[:at], sound[:at] + b"\xfe" * 9 + sound[at + 9 :])):
+        intact = cached.read_bytes()
+        for at in range(0, len(intact), len(intact) // 9):
+            for kind, data in enumerate(
+                (intact[:at], intact[:at] + b"\xfe" * 9 + intact[at + 9 :])
+            ):
                 cached.write_bytes(data)
                 assert read_with(tmp_path, Sdk(f"{at}.{kind}", tmp_path)).text == ["Hi 42"]
 

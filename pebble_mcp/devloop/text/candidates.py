@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pebble_mcp.devloop.text.index import Candidate
+from pebble_mcp.devloop.text.index import IndexEntry
 from pebble_mcp.devloop.text.pbf import Font, Glyph
 from pebble_mcp.devloop.text.planes import Box
 
@@ -14,7 +14,7 @@ class Edge(NamedTuple):
     length: int
 
 
-class Lead(NamedTuple):
+class Candidate(NamedTuple):
     """A glyph that fits the screen with its first column at `left` and its first row at `top`."""
 
     fit: int
@@ -32,12 +32,12 @@ class Lead(NamedTuple):
         )
 
 
-def whole(ink: Sequence[int], edge: Edge, candidates: Iterable[Candidate]) -> Iterator[Lead]:
+def whole(ink: Sequence[int], edge: Edge, entries: Iterable[IndexEntry]) -> Iterator[Candidate]:
     """Glyphs whose ink is all there, with little else among it, or else nothing against it."""
     x, y, _ = edge
-    for font, glyph, across, down in candidates:
+    for font, glyph, across, down in entries:
         left, top, columns = x - across, y - down, glyph.columns
-        # Candidates agree near the edge, so the far side tells them apart soonest.
+        # Entries agree near the edge, so the far side tells them apart soonest.
         if columns[-1] & ~(ink[left + len(columns) - 1] >> top):
             continue
         rows, stray, touched = (4 << glyph.height) - 1, 0, 0
@@ -49,7 +49,7 @@ def whole(ink: Sequence[int], edge: Edge, candidates: Iterable[Candidate]) -> It
                     break
         else:
             if 4 * stray <= glyph.ink - 6 or not stray or _has_outline(ink, glyph, left, top):
-                yield Lead(glyph.ink - min(stray, glyph.ink // 4), font, glyph, left, top)
+                yield Candidate(glyph.ink - min(stray, glyph.ink // 4), font, glyph, left, top)
 
 
 def _has_outline(ink: Sequence[int], glyph: Glyph, left: int, top: int) -> bool:
@@ -70,18 +70,18 @@ def is_exact(ink: Sequence[int], glyph: Glyph, left: int, top: int) -> bool:
     return True
 
 
-def exact(ink: Sequence[int], edge: Edge, candidates: Iterable[Candidate]) -> Iterator[Lead]:
+def exact(ink: Sequence[int], edge: Edge, entries: Iterable[IndexEntry]) -> Iterator[Candidate]:
     x, y, _ = edge
-    for font, glyph, across, down in candidates:
+    for font, glyph, across, down in entries:
         if is_exact(ink, glyph, x - across, y - down):
-            yield Lead(glyph.ink, font, glyph, x - across, y - down)
+            yield Candidate(glyph.ink, font, glyph, x - across, y - down)
 
 
 def clipped(
-    ink: Sequence[int], edge: Edge, candidates: Iterable[Candidate], below: bool
-) -> Iterator[Lead]:
+    ink: Sequence[int], edge: Edge, entries: Iterable[IndexEntry], below: bool
+) -> Iterator[Candidate]:
     """Glyphs that are exact as far as some row past the edge, and blank in that row."""
-    for font, glyph, across, down in candidates:
+    for font, glyph, across, down in entries:
         left, top = edge.x - across, edge.y - down
         rows, wrong, shown = (4 << glyph.height) - 1, 0, 0
         needed = (2 << down + edge.length) - 1 if below else -(2 << down)
@@ -99,14 +99,14 @@ def clipped(
                 seen = sum(map(int.bit_count, columns))
                 if seen >= 10 and 5 * seen >= 2 * glyph.ink and len({0, *columns}) > 2:
                     screen_rows = kept << top | ((1 << top) - 1 if below else 0)
-                    yield Lead(seen, font, glyph, left, top, screen_rows)
+                    yield Candidate(seen, font, glyph, left, top, screen_rows)
 
 
 def dithered(
-    ink: Sequence[int], known: Sequence[int], edge: Edge, candidates: Iterable[Candidate]
-) -> Iterator[Lead]:
+    ink: Sequence[int], known: Sequence[int], edge: Edge, entries: Iterable[IndexEntry]
+) -> Iterator[Candidate]:
     """Glyphs that lie wholly on gray, and are exact in the pixels that show."""
-    for font, glyph, across, down in candidates:
+    for font, glyph, across, down in entries:
         left, top = edge.x - across, edge.y - down
         rows, seen = (4 << glyph.height) - 1, 0
         for at, column in enumerate(glyph.columns, left):
@@ -117,4 +117,4 @@ def dithered(
             seen += here.bit_count()
         else:
             if seen >= 8:
-                yield Lead(seen, font, glyph, left, top)
+                yield Candidate(seen, font, glyph, left, top)
