@@ -19,7 +19,7 @@ from pebble_mcp.account.portal import Portal, Submission
 from pebble_mcp.account.rebble import Rebble
 from pebble_mcp.account.upload import UPLOAD_SECONDS, Published, Upload
 from pebble_mcp.design.encoding import png
-from pebble_mcp.devloop.build.builder import ensure_built, is_built
+from pebble_mcp.devloop.build.builder import completed, ensure_built, is_built
 from pebble_mcp.devloop.project import Project, find_project
 from pebble_mcp.devloop.session.pool import Emulators
 from pebble_mcp.devloop.watch.apps import Package
@@ -129,7 +129,7 @@ class Publisher:
 
     def _build(self, target: Path) -> tuple[Path, Project | None]:
         if target.suffix.lower() == ".pbw" and not target.is_dir():
-            return target, None
+            return completed(target, self.settings.cache_dir), None
         if find_project(target).library:
             raise InputError(
                 f"{target.name} is a library.",

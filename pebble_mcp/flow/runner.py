@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pebble_mcp import outcomes, work
@@ -29,11 +30,11 @@ def run_flow(
 ) -> FlowRun:
     """Run from a known watch state, and leave one. `platforms` overrides the flow's own."""
     flow.require_valid()
-    if failure := prepare(flow, setup):
+    chosen = tuple(dict.fromkeys(platforms or flow.platforms))
+    if failure := prepare(flow, replace(setup, platforms=chosen or (known.DEFAULT,))):
         could_run = not isinstance(failure.error, LockedError)
         runs = [PlatformRun(None, failures=[failure], could_run=could_run)]
     else:
-        chosen = dict.fromkeys(platforms or flow.platforms)
         targets: list[Target] = [*chosen] or [default_target(emulators, setup)]
 
         def run_on(target: Target) -> PlatformRun:

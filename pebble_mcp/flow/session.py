@@ -15,6 +15,7 @@ from pebble_mcp.files import safe_name
 from pebble_mcp.flow.recording import Recording
 from pebble_mcp.flow.results import PlatformRun, Shot
 from pebble_mcp.flow.table import Step
+from pebble_mcp.platforms import Platform
 from pebble_mcp.settings import Settings
 from pebble_mcp.workspace import Workspace
 
@@ -30,6 +31,8 @@ class Setup:
     file: Path | None = None
     update_baselines: bool = False
     packages: dict[str, Package] = field(default_factory=dict)
+    platforms: tuple[Platform, ...] = ()
+    """Those that the run is for, if they are known. Apps need be built for no others."""
 
     def base_for(self, text: str) -> Path | None:
         """Paths start beside the flow's file; one that is not there may start at the root."""

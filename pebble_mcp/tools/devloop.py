@@ -37,7 +37,8 @@ def pebble_install(
     watch = Phone.at(phone) if phone else platform
     if phone and reset == "platform":
         raise InputError("A real watch is never wiped.", "reset is for emulators.", "Leave it out.")
-    package = apps.obtain(apps.locate(target, call.workspace), call.settings)
+    source = apps.locate(target, call.workspace)
+    package = apps.obtain(source, call.settings, only=[] if phone else [platform])
     if phone:
         unused("platform", "the real watch has its own")
         if reset == "app":

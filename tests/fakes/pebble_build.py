@@ -6,6 +6,7 @@ as long as `.hold` exists. A C array `char table[N]` takes N bytes of RAM.
 """
 
 import json
+import os
 import re
 import sys
 import time
@@ -17,9 +18,24 @@ RECORDINGS = Path(__file__).resolve().parents[1] / "fixtures" / "cli"
 ALL_PLATFORMS = ("aplite", "basalt", "chalk", "diorite", "emery", "flint", "gabbro")
 
 
+def add_waf(sdk_root):
+    """Give the stand-in SDK a waf, which the CLI's builds then configure."""
+    (sdk_root / ".venv/bin").mkdir(parents=True)
+    (sdk_root / ".venv/bin/python").symlink_to(sys.executable)
+    (Path.home() / "waf").write_text("from tests.fakes.waf import VERSION, wafdir")
+
+
 def main(arguments):
     root = Path.cwd()
     (root / "build" / "c4che").mkdir(parents=True, exist_ok=True)
+    if (waf := Path.home() / "waf").exists():
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        lock = f"argv = {[str(waf), 'configure']!a}\nenviron = {environment!a}\n"
+        (root / "build/.lock-waf_build").write_text(lock)
+    return build(root, f"{root.name}.pbw")
+
+
+def build(root, product, platforms=None):
     sources = {path: path.read_bytes() for path in sorted(root.glob("src/**/*.c"))}
     while (root / ".hold").exists():
         time.sleep(0.01)
@@ -30,7 +46,7 @@ def main(arguments):
         exit_code = int(name == ".fails")
     exit_code = exit_code or _compile(root, sources)
     if not exit_code:
-        pbw = _bundle(root, b"\n".join(sources.values()))
+        pbw = _bundle(root, b"\n".join(sources.values()), platforms)
         files = unzipped(pbw)
         if script := files.get("pebble-js-app.js"):
             lines = "AAAA" + ";AACA" * script.count(b"\n")
@@ -39,7 +55,7 @@ def main(arguments):
         for name in (name for name in files if name.endswith("/pebble-app.bin")):
             (root / "build" / name).parent.mkdir(exist_ok=True)
             (root / "build" / name).write_bytes(files[name])
-        (root / "build" / f"{root.name}.pbw").write_bytes(zipped(files))
+        (root / "build" / product).write_bytes(zipped(files))
     return exit_code
 
 
@@ -63,7 +79,7 @@ def _compile(root, sources):
     return int(failed)
 
 
-def _bundle(root, code):
+def _bundle(root, code, platforms):
     if (root / "package.json").exists():
         package = json.loads((root / "package.json").read_bytes())
         info, name = package["pebble"], package["pebble"].get("displayName", package.get("name"))
@@ -76,7 +92,7 @@ def _bundle(root, code):
     media = info.get("resources", {}).get("media", [])
     plugin = info.get("projectType") == "plugin"
     return make_pbw(
-        [] if plugin else info.get("targetPlatforms") or ALL_PLATFORMS,
+        [] if plugin else platforms or info.get("targetPlatforms") or ALL_PLATFORMS,
         uuid=info["uuid"],
         name=name,
         version=version,

@@ -52,6 +52,7 @@ def main(arguments):
     command = importlib.import_module(f"tests.fakes.pebble_{arguments[0].replace('-', '_')}")
     exit_code = command.main(arguments[1:])
     if (Path.home() / "pebble-updates").exists():
+        print("WARNING:pebble_tool.sdk.manager:eng-dash list failed (offline)", file=sys.stderr)
         for name, how in (
             ("SDK", "pebble sdk install latest"),
             ("pebble-tool", "uv tool upgrade pebble-tool"),

@@ -1,13 +1,14 @@
-"""Deciding whether to build and whether to clean first, and running the build."""
+"""Deciding whether to build, and how much, and running the build."""
 
-import shutil
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pebble_mcp import bundle, outcomes, work
 from pebble_mcp.devloop import sdk
-from pebble_mcp.devloop.build import diagnostics, inputs, memory, record
+from pebble_mcp.devloop.build import changes, diagnostics, inputs, memory, record, warm
 from pebble_mcp.devloop.build.record import Record
 from pebble_mcp.devloop.build.targets import buildable, left_out
 from pebble_mcp.devloop.project import Problem, Project, find_project
@@ -16,9 +17,10 @@ from pebble_mcp.devloop.project.manifest import ManifestError
 from pebble_mcp.devloop.project.problems import first_rows, merged
 from pebble_mcp.devloop.project.traits import traits_of
 from pebble_mcp.devloop.sdk import process
-from pebble_mcp.errors import BuildError, PebbleError, file_error
+from pebble_mcp.errors import BuildError, PebbleError
 from pebble_mcp.files import write_atomic
 from pebble_mcp.locks import locked
+from pebble_mcp.platforms import Platform
 
 BUILD_SECONDS = 600
 
@@ -34,13 +36,8 @@ _ENVIRONMENT = {
     "npm_config_update_notifier": "false",
     "npm_config_fetch_retries": "0",
 }
-# Words of an SDK's warning, and of the row of `check` that says the same with a line and a fix.
-_SAID_BY_BOTH = (
-    ("resources are too large", "The resources come to"),
-    ("menuIcon", "The menu icon"),
-    ("microphone", "WatchMicrophone"),
-)
-_SIGNS_OF_A_BUILD = ("c4che", "config.log", "CMakeCache.txt", "mods")
+_PART_SUFFIX = ".partial"
+_FAULTS_IN_CODE = ("compile", "link", "size", "javascript")
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,14 @@ class Built:
     """Why the build folder was emptied first, if it was."""
 
 
-def ensure_built(path: Path, cache_dir: Path, *, clean: bool = False) -> Built:
-    """Build the project at `path` unless its bundle is up to date. `clean` builds it afresh."""
+def ensure_built(
+    path: Path, cache_dir: Path, *, clean: bool = False, only: Collection[Platform] = ()
+) -> Built:
+    """Build the project at `path` unless its bundle is up to date. `clean` builds it afresh.
+
+    With `only`, a bundle for those platforms will do. If one is made, it is a hidden file that is
+    no `.pbw`, with no warnings reported, and the outdated whole bundle is removed.
+    """
     try:
         root = find_project(path).root
         installed = sdk.require_sdk()
@@ -67,156 +70,206 @@ def ensure_built(path: Path, cache_dir: Path, *, clean: bool = False) -> Built:
             project = find_project(root)
             last = record.load(record_path)
             files = inputs.snapshot(root, last.places, last.files)
-            if clean or not _is_current(root, last, files, installed):
-                return _build(project, installed, last, cache_dir, clean)
+            wanted = sorted(platform.name for platform in only)
+            if clean or not (product := _current(root, last, files, installed, wanted)):
+                return _Build(project, installed, cache_dir, last).run(clean, wanted)
             if files != last.files:
                 record.save(record_path, replace(last, files=files))
-            return _result(project, last, record_path, rebuilt=False)
+            return _result(project, product, last, record_path, rebuilt=False)
     except ManifestError as error:
         raise _failure(path.name, cache_dir, "manifest", error.problems) from None
 
 
 def is_built(project: Project, cache_dir: Path) -> bool:
-    """Whether the project's bundle is up to date."""
+    """Whether the project's whole bundle is up to date."""
     last, installed = record.load(record.path_for(project.root, cache_dir)), sdk.find_sdk()
     files = inputs.snapshot(project.root, last.places, last.files)
-    return installed is not None and _is_current(project.root, last, files, installed)
+    return bool(installed and _current(project.root, last, files, installed, []))
 
 
-def _is_current(root: Path, last: Record, files: inputs.Snapshot, installed: sdk.Sdk) -> bool:
-    return (
-        last.passed
-        and last.sdk == repr(installed)
-        and last.product_signature == _signature(root / last.product)
-        and not inputs.changed(last.files, files)
-    )
+def completed(pbw: Path, cache_dir: Path) -> Path:
+    """`pbw`, built first if it is a project's bundle that a build for some platforms removed."""
+    root = pbw.parent.parent
+    is_bundle = pbw == root / "build" / f"{root.name}.pbw"
+    if is_bundle and not pbw.exists() and record.load(record.path_for(root, cache_dir)).pending:
+        return ensure_built(root, cache_dir).pbw
+    return pbw
 
 
-def _build(
-    project: Project, installed: sdk.Sdk, last: Record, cache_dir: Path, clean: bool
-) -> Built:
-    root, record_path = project.root, record.path_for(project.root, cache_dir)
-    if faults := _early_faults(project, installed):
-        raise ManifestError(faults)
-    places = inputs.watched(project)
-    # Taken first, so that an edit made during the build leaves the project stale.
-    files = inputs.snapshot(root, places, last.files)
-    changed = inputs.changed(last.files, files)
-    reason = "it was asked for" if clean else _reason_to_clean(root, last, changed, installed)
-    cleaned = reason if reason and _clean(root) else None
-    now = replace(last, sdk=repr(installed), places=places, files=files, passed=False)
-    record.save(record_path, replace(now, compiler_warnings=[]))
-
-    log = record_path.with_suffix(".log")
-    finished = _run(project, log)
-    now = replace(now, files=inputs.doubting_edits(root, places, files))
-    findings = diagnostics.read(finished.output, root)
-    # An incremental build is silent about the files that it does not compile again.
-    compiled = diagnostics.compile_steps(finished.output)
-    kept = (
-        row
-        for row in ([] if reason else last.compiler_warnings)
-        if row.file and row.file not in changed and row.file not in compiled
-    )
-    warnings = [item for item in findings if item.problem.severity == "warning"]
-    warned = (item.problem for item in warnings if item.stage != "sdk")
-    now = replace(now, compiler_warnings=merged([*warned, *kept], buildable(project, installed)))
-    product = _product(project)
-    if finished.exit_code or not product:
-        record.save(record_path, now)
-        raise _explained(project, installed, findings, finished, cache_dir, log)
-    app = None if project.library else bundle.read(product)
-    now = replace(
-        now,
-        passed=True,
-        product=product.relative_to(root).as_posix(),
-        product_signature=_signature(product),
-        other_warnings=left_out(project, installed) + _late_faults(project, app, warnings),
-        memory=memory.usage(app) if app else {},
-    )
-    record.save(record_path, now)
-    outcomes.record(cache_dir, "build", project.name, passed=True)
-    return replace(_result(project, now, record_path, rebuilt=True), cleaned=cleaned)
+def _current(
+    root: Path, last: Record, files: inputs.Snapshot, installed: sdk.Sdk, wanted: list[str]
+) -> Path | None:
+    """An up-to-date bundle that will do."""
+    if (
+        last.sdk != repr(installed)
+        or last.setup != _setup(root)
+        or inputs.changed(last.files, files)
+    ):
+        return None
+    if last.passed and last.product_signature == _signature(root / last.product):
+        return root / last.product
+    for name, signature in last.parts.items():
+        covers = wanted and set(wanted) <= set(name.removesuffix(_PART_SUFFIX).split("."))
+        if covers and signature == _signature(root / "build" / name):
+            return root / "build" / name
+    return None
 
 
-def _run(project: Project, log: Path) -> process.Finished:
-    work.progress(f"Building {project.name}")
-    # Without -k, waf stops at the first file that fails, and hides the errors in the others.
-    flags = [] if builds_with_cmake(project, traits_of(sdk.find_sdk())) else ["--", "-k"]
-    finished = process.run_pebble(
-        ["build", *flags], seconds=BUILD_SECONDS, cwd=project.root, env=_ENVIRONMENT
-    )
-    with suppress(PebbleError):
-        write_atomic(log, finished.output)
-    return finished
+class _Build:
+    def __init__(self, project: Project, installed: sdk.Sdk, cache_dir: Path, last: Record) -> None:
+        self.project, self.root, self.sdk = project, project.root, installed
+        self.cache_dir, self.last = cache_dir, last
+        self.record_path = record.path_for(project.root, cache_dir)
+        self.targets = buildable(project, installed)
+        places = inputs.watched(project)
+        # Taken first, so that an edit made during the build leaves the project stale.
+        files = inputs.snapshot(self.root, places, last.files)
+        self.edited = inputs.changed(last.files, files)
+        self.now = replace(
+            last,
+            sdk=repr(installed),
+            places=places,
+            files=files,
+            passed=False,
+            parts={} if self.edited else last.parts,
+            pending=sorted(self.edited.union(last.pending)),
+        )
+
+    def run(self, clean: bool, wanted: list[str]) -> Built:
+        reason = "it was asked for" if clean else self._reason_to_clean()
+        if not reason and (built := self._with_waf_loaded(wanted)):
+            return built
+        # Here, to keep the font and image libraries off the path of an edit to the code.
+        from pebble_mcp.devloop.build import faults
+
+        if found := faults.before_building(self.project, self.sdk):
+            raise ManifestError(found)
+        cleaned = reason if reason and changes.clean(self.root) else None
+        if reason:
+            self.now = replace(self.now, compiler_warnings=[], parts={})
+        self._begin(self.now.pending)
+        # Without -k, waf stops at the first file that fails, and hides the errors in the others.
+        flags = [] if builds_with_cmake(self.project, traits_of(self.sdk)) else ["--", "-k"]
+        finished = process.run_pebble(
+            ["build", *flags], seconds=BUILD_SECONDS, cwd=self.root, env=_ENVIRONMENT
+        )
+        findings = self._end(finished)
+        self.now = replace(self.now, sdk_warnings=_warnings(findings, by_sdk=True))
+        return replace(self._whole(finished, findings), cleaned=cleaned)
+
+    def _reason_to_clean(self) -> str | None:
+        last = self.last
+        if last.running:
+            return "the last build was stopped"
+        replaced = last.passed and last.product_signature != _signature(self.root / last.product)
+        if not last.sdk or replaced or last.setup != _setup(self.root):
+            return "the last build was not made here"
+        if last.sdk != repr(self.sdk):
+            return "the SDK changed"
+        return changes.reason_to_clean(self.project, last.files, self.now.files)
+
+    def _with_waf_loaded(self, wanted: list[str]) -> Built | None:
+        """After an edit to the code alone. None if the CLI has to do it."""
+        setup = warm.setup_of(self.root, self.sdk)
+        native = self.project.project_type == "native"
+        if not setup or not native or not all(map(changes.is_code, self.edited)):
+            return None
+        some = wanted if set(wanted) < set(self.targets) else []
+        name = f".{'.'.join(some)}{_PART_SUFFIX}"
+        # A whole build compiles again what a partial one did, to hear all platforms' warnings.
+        self._begin(self.edited if some else self.now.pending)
+        if some:
+            changes.remove([self.root / self.last.product] if self.last.product else [])
+        scripts = any(map(changes.is_script, self.now.pending))
+        finished = warm.build(
+            self.root, setup, some, name, javascript=scripts, seconds=BUILD_SECONDS
+        )
+        if not finished:
+            return None
+        findings = self._end(finished)
+        product = self.root / "build" / name
+        errors = (item for item in findings if item.problem.severity == "error")
+        if finished.exit_code and not any(item.stage in _FAULTS_IN_CODE for item in errors):
+            return None
+        if not some:
+            return self._whole(finished, findings)
+        if finished.exit_code:
+            raise self._explained(finished, findings, some)
+        if not product.is_file():
+            return None
+        self._passed(parts=self.now.parts | {name: _signature(product)})
+        return _result(self.project, product, self.now, self.record_path, rebuilt=True)
+
+    def _begin(self, changed: Collection[str]) -> None:
+        work.progress(f"Building {self.project.name}")
+        record.save(self.record_path, replace(self.now, running=True))
+        changes.discard_outputs(self.root, changed, self.now.files)
+
+    def _end(self, finished: process.Finished) -> list[diagnostics.Finding]:
+        with suppress(PebbleError):
+            write_atomic(self.record_path.with_suffix(".log"), finished.output)
+        files = inputs.doubting_edits(self.root, self.now.places, self.now.files)
+        self.now = replace(self.now, files=files, setup=_setup(self.root), running=False)
+        return diagnostics.read(finished.output, self.root)
+
+    def _whole(self, finished: process.Finished, findings: list[diagnostics.Finding]) -> Built:
+        from pebble_mcp.devloop.build import faults
+
+        # An incremental build is silent about the files that it does not compile again.
+        compiled = diagnostics.compile_steps(finished.output)
+        kept = (
+            row
+            for row in self.now.compiler_warnings
+            if row.file and row.file not in self.now.pending and row.file not in compiled
+        )
+        warnings = merged([*_warnings(findings, by_sdk=False), *kept], self.targets)
+        self.now = replace(self.now, compiler_warnings=warnings)
+        product = _product(self.project)
+        if finished.exit_code or not product:
+            raise self._explained(finished, findings, self.targets)
+        app = None if self.project.library else bundle.read(product)
+        by_sdk = self.now.sdk_warnings + _warnings(findings, by_sdk=True)
+        others = faults.after_building(self.project, app, by_sdk)
+        self._passed(
+            passed=True,
+            pending=[],
+            product=product.relative_to(self.root).as_posix(),
+            product_signature=_signature(product),
+            other_warnings=left_out(self.project, self.sdk) + others,
+            memory=memory.usage(app) if app else {},
+        )
+        return _result(self.project, product, self.now, self.record_path, rebuilt=True)
+
+    def _passed(self, **fields: Any) -> None:
+        self.now = replace(self.now, **fields)
+        record.save(self.record_path, self.now)
+        outcomes.record(self.cache_dir, "build", self.project.name, passed=True)
+
+    def _explained(
+        self,
+        finished: process.Finished,
+        findings: list[diagnostics.Finding],
+        targets: Sequence[str],
+    ) -> BuildError:
+        from pebble_mcp.devloop.build import causes
+
+        record.save(self.record_path, self.now)
+        stage, errors = causes.explain(findings, finished.output, self.project, self.sdk, targets)
+        if stage == "build" and not finished.exit_code:
+            fix = "Check that the build script still makes a bundle in build/."
+            errors = [Problem(None, None, "The build ended well, but made no bundle.", fix)]
+        tail, log = diagnostics.tail(finished.output), self.record_path.with_suffix(".log")
+        return _failure(self.project.name, self.cache_dir, stage, errors, tail=tail, log=log)
 
 
-def _explained(
-    project: Project,
-    installed: sdk.Sdk,
-    findings: list[diagnostics.Finding],
-    finished: process.Finished,
-    cache_dir: Path,
-    log: Path,
-) -> BuildError:
-    # Here, to keep the font and image libraries off the path of a project that is up to date.
-    from pebble_mcp.devloop.build import causes
-
-    stage, errors = causes.explain(findings, finished.output, project, installed)
-    if stage == "build" and not finished.exit_code:
-        fix = "Check that the build script still makes a bundle in build/."
-        errors = [Problem(None, None, "The build ended well, but made no bundle.", fix)]
-    tail = diagnostics.tail(finished.output)
-    return _failure(project.name, cache_dir, stage, errors, tail=tail, log=log)
+def _warnings(findings: list[diagnostics.Finding], *, by_sdk: bool) -> list[Problem]:
+    rows = (item.problem for item in findings if (item.stage == "sdk") == by_sdk)
+    return [row for row in rows if row.severity == "warning"]
 
 
-def _early_faults(project: Project, installed: sdk.Sdk) -> list[Problem]:
-    """What is sure to fail. The SDK judges all else, since a build script can do anything."""
-    from pebble_mcp.devloop.project import check_resources
-
-    slips = project.manifest.encoding_problems() + project.manifest.syntax_problems()
-    return slips or list(check_resources.giant_fonts(project, traits_of(installed)))
-
-
-def _late_faults(
-    project: Project, app: bundle.Bundle | None, printed: list[diagnostics.Finding]
-) -> list[Problem]:
-    """What the SDK lets through, to fail on the watch or in the store."""
-    from pebble_mcp.devloop.project import check, check_resources
-
-    found = check.problems_of(project)
-    if app and not any(row.fix == check_resources.SHRINK for row in found):
-        found += check.oversize_packs(app)
-    ours = " ".join(row.message for row in found)
-    for row in (item.problem for item in printed if item.stage == "sdk"):
-        if not any(theirs in row.message and own in ours for theirs, own in _SAID_BY_BOTH):
-            found.append(row)
-    return merged(replace(row, severity="warning") for row in found)
-
-
-def _reason_to_clean(root: Path, last: Record, changed: set[str], installed: sdk.Sdk) -> str | None:
-    """waf keeps message keys and resource ids from an earlier configuration."""
-    if not last.sdk or (last.passed and last.product_signature != _signature(root / last.product)):
-        return "the last build was not made here"
-    if last.sdk != repr(installed):
-        return "the SDK changed"
-    return next((f"{name} changed" for name in inputs.CONFIGURATION if name in changed), None)
-
-
-def _clean(root: Path) -> bool:
-    """As `pebble clean` does, without its second of start-up."""
-    folder = root / "build"
-    if not any((folder / name).exists() for name in _SIGNS_OF_A_BUILD):
-        return False
-    try:
-        for item in folder.iterdir():
-            if item.is_dir() and not item.is_symlink():
-                shutil.rmtree(item)
-            else:
-                item.unlink()
-    except OSError as error:
-        raise file_error(error) from error
-    return True
+def _setup(root: Path) -> str:
+    files = (warm.lock_file(root), root / "node_modules" / ".package-lock.json")
+    return ", ".join(_signature(file) for file in files if file)
 
 
 def _product(project: Project) -> Path | None:
@@ -234,10 +287,14 @@ def _signature(path: Path) -> str:
         return "absent"
 
 
-def _result(project: Project, made: Record, record_path: Path, *, rebuilt: bool) -> Built:
-    warnings = made.other_warnings + made.compiler_warnings
+def _result(
+    project: Project, pbw: Path, made: Record, record_path: Path, *, rebuilt: bool
+) -> Built:
     log = record_path.with_suffix(".log")
-    return Built(project, project.root / made.product, rebuilt, warnings, made.memory, log)
+    if pbw.suffix == _PART_SUFFIX:
+        return Built(project, pbw, rebuilt, [], {}, log)
+    warnings = made.other_warnings + made.compiler_warnings
+    return Built(project, pbw, rebuilt, warnings, made.memory, log)
 
 
 def _failure(

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from pebble_mcp.devloop.build import diagnostics
 from pebble_mcp.devloop.build.diagnostics import Finding
-from pebble_mcp.devloop.build.targets import buildable, left_out
+from pebble_mcp.devloop.build.targets import left_out
 from pebble_mcp.devloop.project import Problem, Project, check_code, resources
 from pebble_mcp.devloop.project.check import problems_of
 from pebble_mcp.devloop.project.manifest import Manifest
@@ -32,11 +32,10 @@ _NEEDS_SYSTEM = (
 
 
 def explain(
-    findings: Sequence[Finding], output: str, project: Project, sdk: Sdk
+    findings: Sequence[Finding], output: str, project: Project, sdk: Sdk, targets: Sequence[str]
 ) -> tuple[str, list[Problem]]:
     """The stage that failed, and at least one error."""
     errors = [item for item in findings if item.problem.severity == "error"]
-    targets = buildable(project, sdk)
     adviser = _Adviser(project, sdk)
     rows = merged((item.problem for item in errors), targets)
     if errors and errors[0].stage == "cmake":

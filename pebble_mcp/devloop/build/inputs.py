@@ -38,7 +38,7 @@ def watched(project: Project) -> list[str]:
     named = {
         word
         for script in SCRIPTS
-        for word in _WORDS.findall(re.sub(r"#.*", "", _text_of(root / script)))
+        for word in _WORDS.findall(re.sub(r"#.*", "", text_of(root / script)))
     }
     named |= {
         f"resources/{entry[key]}"
@@ -67,7 +67,7 @@ def _named_by_sources(root: Path) -> set[str]:
     while pending:
         name, pattern = pending.pop()
         is_source = name.endswith((".c", ".h", ".js"))
-        for target in pattern.findall(_text_of(root / name)) if is_source else ():
+        for target in pattern.findall(text_of(root / name)) if is_source else ():
             for suffix in ("", ".js"):
                 other = os.path.normpath(f"{Path(name).parent}/{target}{suffix}")
                 named.add(other)
@@ -146,7 +146,7 @@ def _digest(path: Path) -> str:
         return "unreadable"
 
 
-def _text_of(path: Path) -> str:
+def text_of(path: Path) -> str:
     try:
         return read_text(path)
     except PebbleError:

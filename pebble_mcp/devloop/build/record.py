@@ -19,11 +19,22 @@ class Record:
     sdk: str = ""
     places: list[str] = field(default_factory=list)
     files: Snapshot = field(default_factory=dict)
+    setup: str = ""
+    """The signatures of the configuration and of the installed packages."""
+    running: bool = False
+    """Still set if the build was stopped, which leaves waf's own records behind its files."""
     passed: bool = False
+    """Whether the whole bundle is made from `files`."""
+    parts: dict[str, str] = field(default_factory=dict)
+    """The bundles for some platforms that are made from `files`: signatures by file name."""
+    pending: list[str] = field(default_factory=list)
+    """The files that have changed since the last build for all platforms."""
     product: str = ""
     """The bundle's path below the project."""
     product_signature: str = ""
     compiler_warnings: list[Problem] = field(default_factory=list)
+    sdk_warnings: list[Problem] = field(default_factory=list)
+    """From the last run of the CLI, since only that configures."""
     other_warnings: list[Problem] = field(default_factory=list)
     memory: dict[str, Usage] = field(default_factory=dict)
 
@@ -37,7 +48,7 @@ def load(path: Path) -> Record:
     """An empty record stands for one that is absent or damaged."""
     try:
         saved = json.loads(path.read_bytes())
-        for key in ("compiler_warnings", "other_warnings"):
+        for key in ("compiler_warnings", "sdk_warnings", "other_warnings"):
             saved[key] = [
                 Problem(**row | {"platforms": row["platforms"] and tuple(row["platforms"])})
                 for row in saved[key]

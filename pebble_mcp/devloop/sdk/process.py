@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -23,6 +24,8 @@ MAX_OUTPUT_BYTES = 8 * MB
 # The CLI prints this as it exits, in colour, so it comes after the cause of any failure.
 _UPDATE_NOTICE = re.compile(
     r"(?m)^\n?(?:\x1b\[\d+m)*A new (?:pebble-tool|SDK) is available: .*\n.*  Update with: .*\n?"
+    # With no network, the check for updates says so, at any point of the run.
+    r"|^WARNING:pebble_tool\.sdk\.manager:eng-dash list failed .*\n?"
 )
 
 
@@ -90,8 +93,13 @@ def run(
                 end([child, *child.children(recursive=True)])
             child.poll()
             raise
-        output.seek(max(0, output.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES))
-        return Finished(exit_code, output.read().decode(errors="replace"))
+        return Finished(exit_code, printed(output))
+
+
+def printed(output: IO[bytes]) -> str:
+    """The end of the file that a process wrote to."""
+    output.seek(max(0, output.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES))
+    return output.read().decode(errors="replace")
 
 
 def is_alive(process: psutil.Process) -> bool:

@@ -2,6 +2,7 @@
 
 import random
 import uuid
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,8 +55,8 @@ def locate(target: str, workspace: Workspace, base: Path | None = None) -> Path 
     return workspace.resolve(target, base)
 
 
-def obtain(source: Path | str, settings: Settings) -> Package:
-    """Build, read or download what `locate` found."""
+def obtain(source: Path | str, settings: Settings, only: Collection[Platform] = ()) -> Package:
+    """Build, read or download what `locate` found. With `only`, it need not suit other watches."""
     if isinstance(source, str):
         from pebble_mcp.store.client import Store
 
@@ -66,9 +67,9 @@ def obtain(source: Path | str, settings: Settings) -> Package:
             store.close()
         return Package(download.path, download.bundle)
     if source.is_dir() or source.name in ("package.json", "appinfo.json"):
-        built = build.ensure_built(source, settings.cache_dir)
+        built = build.ensure_built(source, settings.cache_dir, only=only)
         return Package(built.pbw, bundle.read(built.pbw), built.rebuilt)
-    return Package(source, bundle.read(source))
+    return Package(source, bundle.read(build.completed(source, settings.cache_dir)))
 
 
 def check_fit(package: Package, platform: Platform, *, emulated: bool = True) -> None:

@@ -28,7 +28,7 @@ class App(Step):
     def prepare(self, setup: Setup) -> None:
         if (target := str(self.target)) not in setup.packages:
             source = apps.locate(target, setup.workspace, setup.base_for(target))
-            setup.packages[target] = apps.obtain(source, setup.settings)
+            setup.packages[target] = apps.obtain(source, setup.settings, setup.platforms)
 
     def run(self, session: Session) -> None:
         session.install(session.setup.packages[str(self.target)], erase=not self.keep)
