@@ -18,7 +18,7 @@ LAYERS = [
     {"store", "design"},
     {"devloop"},
     {"flow"},
-    {"account"},
+    {"account", "testing"},
     {"ring"},
     {"capabilities"},
     {"tools"},

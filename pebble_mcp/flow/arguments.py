@@ -46,6 +46,24 @@ class Rest(Argument):
         return quote(value)
 
 
+@dataclass(frozen=True)
+class Sought(Rest):
+    """Text that an expectation looks for. Words that are misread would weaken it unnoticed."""
+
+    absent: bool = False
+    """Whether it must not be found, so that any stray word makes a check that cannot fail."""
+
+    def take(self, words: Words) -> Any:
+        words.refuse_cut_word()
+        stray = any(word.literal or word.is_keyword("within") for word in words)
+        if self.absent and stray and len(words) > 1:
+            raise StepError(
+                f"{quoted(' '.join(word.raw for word in words))} is more than one text.",
+                "Put the whole text in one pair of quotes. A deadline is `within SECONDS`.",
+            )
+        return super().take(words)
+
+
 class Name(Argument):
     """It becomes part of a file's name."""
 
@@ -130,6 +148,9 @@ class Seconds(Number):
     at_end = True
 
     def take(self, words: Words) -> Any:
+        units = ("s", "sec", "secs", "second", "seconds")
+        if len(words) > 2 and words[-3].is_keyword(self.keyword) and words[-1].is_keyword(*units):
+            words.pop()
         if len(words) < 2 or not words[-2].is_keyword(self.keyword):
             return MISSING
         value = words[-1].text

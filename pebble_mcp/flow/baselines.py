@@ -39,7 +39,15 @@ def expect(session: Session, name: str, allowed: float, seconds: float) -> None:
         frame = session.take_shot(name).screen.frame
         session.check()
         session.require_app()
-        session.note(_update(path, frame, allowed))
+        first = session.stored.setdefault(str(path).casefold(), frame)
+        if _count(_differing(frame, first)) > allowed:
+            raise FlowError(
+                f"Two different screens are named {name}.",
+                "An earlier `expect shot` of this flow has the same file, and was stored.",
+                "Give each screen its own name. Letter case and punctuation do not count.",
+            )
+        if first is frame:
+            session.note(_update(path, frame, allowed))
         return
     if not path.exists():
         actual = {"actual": session.take_shot(name).screen.path}

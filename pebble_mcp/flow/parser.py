@@ -55,6 +55,8 @@ class Flow:
     platforms: list[Platform] = field(default_factory=list)
     safety_rules: list[str] = field(default_factory=list)
     errors: list[Mistake] = field(default_factory=list)
+    open_blocks: list[tuple[int, int, int]] = field(default_factory=list)
+    """While parsing: the line, first step and count of each `repeat` that has no `end` yet."""
 
     @property
     def name(self) -> str:
@@ -93,7 +95,7 @@ def read(path: Path) -> Flow:
 
 
 def parse(text: str, file: Path | None = None) -> Flow:
-    lines = plain_lines(text).split("\n")
+    lines = plain_lines(text).removesuffix("\n").split("\n")
     if len(text) > MB or len(lines) > MAX_LINES:
         raise LimitError(
             "The flow is too long.", f"The limit is {MAX_LINES} lines and 1 MB.", "Split it."
@@ -116,9 +118,17 @@ def parse(text: str, file: Path | None = None) -> Flow:
             flow.errors.append(Mistake(number, message, error.next or usage))
             if len(flow.errors) == MAX_ERRORS:
                 break
+    for opened, _, _ in flow.open_blocks:
+        flow.errors.append(Mistake(opened, "This `repeat` has no `end`.", "Close it with `end`."))
     if not flow.steps and not flow.errors:
         flow.errors.append(Mistake(1, "The flow has no steps.", "Start with `app DIR`."))
     return flow
+
+
+def parse_step(line: str) -> table.Step | None:
+    """The step on one line, if it has one."""
+    words = Words(line)
+    return _kind(words).parse(words) if words else None
 
 
 def _has_step_name(text: str) -> bool:

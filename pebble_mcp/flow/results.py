@@ -49,6 +49,7 @@ class PlatformRun:
     recordings: list[Path] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    inspected: list[dict[str, object]] = field(default_factory=list)
     events: Events = field(default_factory=Events)
     recovery: list[str] = field(default_factory=list)
     could_run: bool = True

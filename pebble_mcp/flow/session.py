@@ -50,7 +50,11 @@ class Session(WatchSession):
         self.setup = setup
         self.out_dir = out_dir
         self.result = PlatformRun(backend.platform, recovery=self.recovery)
+        self.awaits_app = bool(setup.packages)
+        """Until its own app is launched, the faults of what runs are not the flow's."""
         self.matched_logs: set[int] = set()
+        self.stored: dict[str, Frame] = {}
+        """The baselines that this run has written or confirmed, by path."""
         self._recording: Recording | None = None
 
     def run(self, step: Step) -> None:
@@ -58,8 +62,7 @@ class Session(WatchSession):
         self.check()
 
     def check(self) -> None:
-        # Until the flow's own app is launched, what runs is another's.
-        if self.launched or not self.setup.packages:
+        if self.launched or not self.awaits_app:
             super().check()
 
     def until_shown(

@@ -20,10 +20,14 @@ class StepError(InputError):
 @dataclass(frozen=True)
 class Word:
     text: str
-    literal: bool
-    """Whether any of it was in quotes."""
+    unquoted: str
+    """The same with one `"` in place of each quoted part."""
     raw: str
     start: int
+
+    @property
+    def literal(self) -> bool:
+        return '"' in self.unquoted
 
     def is_keyword(self, *keywords: str) -> bool:
         return not self.literal and self.text.lower() in keywords
@@ -46,6 +50,17 @@ class Words(list[Word]):
             raise StepError(f"{what} is missing.")
         return self.pop(0)
 
+    def refuse_cut_word(self) -> None:
+        """Where any text may stand, a `#` that touches a word was hardly meant as a comment."""
+        if not self or not self.comment or self[-1].unquoted.endswith('"'):
+            return
+        touches = self.line.endswith(self[-1].raw) and self.comment[1:2].strip()
+        if touches or self[-1].raw.endswith("="):
+            raise StepError(
+                "A # starts a comment, which cuts this text short.",
+                'Put text in quotes, as "#FF0000". As a number, a colour is 0xFF0000.',
+            )
+
 
 def quote(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
@@ -64,16 +79,17 @@ def _split(line: str) -> tuple[list[Word], int]:
         if line[at].isspace() or line[at] in _INVISIBLE:
             at += 1
             continue
-        start, text, literal = at, "", False
+        start, text, unquoted = at, "", ""
         while at < len(line) and line[at] != "#" and not line[at].isspace():
             # An apostrophe inside a word is only an apostrophe.
             if line[at] in _CLOSERS and not (line[at] in "'‘’" and text[-1:].isalnum()):
                 inner, at = _quoted_text(line, at)
-                text, literal = text + inner, True
+                text, unquoted = text + inner, unquoted + '"'
             else:
-                text += "" if line[at] in _INVISIBLE else line[at]
+                letter = "" if line[at] in _INVISIBLE else line[at]
+                text, unquoted = text + letter, unquoted + letter
                 at += 1
-        words.append(Word(text, literal, line[start:at], start))
+        words.append(Word(text, unquoted, line[start:at], start))
     return words, at
 
 

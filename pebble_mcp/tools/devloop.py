@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pebble_mcp import platforms
 from pebble_mcp.capabilities import Tier
+from pebble_mcp.devloop.session import inspection
 from pebble_mcp.errors import InputError, WatchError
 from pebble_mcp.platforms import Platform
 from pebble_mcp.tools import watching
@@ -182,6 +183,7 @@ def _run_steps(steps: str, platform: Platform | None) -> Reply:
             "notes": run.notes + ([] if session.device.settled else [_STILL_MOVING]) or None,
             "shots": [watching.shot_row(shot) for shot in run.shots] or None,
             "recordings": run.recordings or None,
+            "inspected": run.inspected or None,
             "failures": [watching.failure_row(it) for it in run.failures] or None,
             "safety_rules": flow.safety_rules or None,
         }
@@ -214,3 +216,17 @@ def emu_logs(
     }
     found = page.pop("incidents")
     return Reply(page | found | more, budget=max(TEXT_BYTES, max_bytes + 1000))
+
+
+@tool(Tier.DEVLOOP, Effect.READS)
+def emu_inspect(
+    what: Annotated[str, Arg(choices=tuple(inspection.TOPICS))],
+    expression: Annotated[str, Arg("For variables: C, as s_stops[1].name. For calls: a name")] = "",
+    platform: InUse = None,
+) -> Reply:
+    """See inside the running app and its phone, as a debugger does, with no change to the app."""
+    if what not in inspection.TAKE_EXPRESSION:
+        unused("expression", f"{what} takes none")
+    with watching.session(platform) as session:
+        found = session.inspect(what, expression)
+        return Reply({what: found, "recovery": session.recovery or None})

@@ -69,6 +69,7 @@ def flow_run(
         "shots": [watching.shot_row(shot) for shot in run.shots],
         "contact_sheet": run.contact_sheet,
         "recordings": [path for part in run.runs for path in part.recordings] or None,
+        "inspected": [row for part in run.runs for row in part.inspected] or None,
         "exported": exported,
         "notes": [note for part in run.runs for note in part.notes] or None,
         "recovery": [note for part in run.runs for note in part.recovery] or None,

@@ -103,6 +103,11 @@ class Firmware:
         elif endpoint == RUN_STATE and body[0] == 3:
             self.phone.note("asked what runs")
             self._announce(1, self.app.uuid if self.app else LAUNCHER)
+        elif endpoint == RUN_STATE and body[0] == 2:
+            if self.app and self.app.uuid == str(uuids.UUID(bytes=body[1:17])):
+                self._leave()
+        elif endpoint == RUN_STATE and body[1:17] == uuids.UUID(LAUNCHER).bytes:
+            self._leave()
         elif endpoint == RUN_STATE and body[0] == 1:
             self.launch(str(uuids.UUID(bytes=body[1:17])))
         elif endpoint == SCREENSHOT:

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import struct
+import unicodedata
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from libpebble2.protocol.appmessage import (
 
 from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop.emulator import hooks
-from pebble_mcp.devloop.watch.device import Device
+from pebble_mcp.devloop.watch.device import Device, no_app
 from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import InputError, WatchError, choose_from, quoted
 
@@ -29,6 +30,8 @@ MAX_VALUE_BYTES = 8192
 
 _BYTES, _STRING, _UNSIGNED, _SIGNED = range(4)
 _INTEGERS = {"int8": "b", "int16": "h", "int32": "i", "uint8": "B", "uint16": "H", "uint32": "I"}
+# Word processors and web pages write a minus as one of these.
+_DASHES = str.maketrans("−–—‐", "----")
 _ANSWER_SECONDS = 5
 _SETTINGS_SECONDS = 2
 # Where Clay stores its values. Its page is no sign, as the phone may serve that under another URL.
@@ -45,20 +48,21 @@ class Value:
     @classmethod
     def of(cls, text: str, *, literal: bool) -> "Value":
         """Whole numbers and true or false are int32, as from JavaScript. `literal` means text."""
-        kind, colon, rest = text.lower().partition(":")
+        plain = unicodedata.normalize("NFKC", text).lower().translate(_DASHES)
+        kind, colon, rest = plain.partition(":")
         try:
             if literal:
                 value = cls(_STRING, text.encode() + b"\0")
             elif kind in ("true", "false") and not colon:
                 value = cls(_SIGNED, struct.pack("<i", kind == "true"))
-            elif re.fullmatch(r"[+-]?[0-9]+|0x[0-9a-f]+", text.lower()):
-                value = cls(_SIGNED, struct.pack("<i", _integer(text)))
+            elif re.fullmatch(r"[+-]?[0-9]+|0x[0-9a-f]+", plain):
+                value = cls(_SIGNED, struct.pack("<i", _integer(plain)))
             elif colon and kind in _INTEGERS:
                 data = struct.pack(f"<{_INTEGERS[kind]}", _integer(rest))
                 value = cls(_UNSIGNED if kind[0] == "u" else _SIGNED, data)
             elif colon and kind == "bytes":
                 value = cls(_BYTES, bytes.fromhex(rest))
-            elif re.fullmatch(r"[+-]?[0-9]*\.[0-9]+", text):
+            elif re.fullmatch(r"[+-]?[0-9]*\.[0-9]+", plain):
                 raise ValueError("AppMessage has no fractions")
             else:
                 return cls.of(text, literal=True)
@@ -156,7 +160,7 @@ def insert_pin(device: Device, pin: Mapping[str, Any]) -> None:
     device.require_emulator()
     owner = device.app.bundle.uuid if device.app else None
     if not owner:
-        raise _no_app()
+        raise no_app()
     remove_pins(device, [pin["id"]])
     # The simulated phone never takes an id again once it was deleted, so each gets a new one.
     guid = device.cache.pins[pin["id"]] = str(uuid.uuid4())
@@ -187,15 +191,7 @@ def _integer(text: str) -> int:
 def _running_app(device: Device) -> Bundle:
     if app := device.app:
         return app.bundle
-    raise _no_app()
-
-
-def _no_app() -> WatchError:
-    return WatchError(
-        "No app is known on this watch.",
-        "This step needs the bundle of the app that it is for.",
-        "Start with the step `app DIR`, or call pebble_install first.",
-    )
+    raise no_app()
 
 
 def _key(app: Bundle, name: str) -> int:

@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from pebble_mcp import work
 from pebble_mcp.devloop.emulator import hooks
-from pebble_mcp.devloop.session import incidents, observation
+from pebble_mcp.devloop.session import incidents, inspection, observation
 from pebble_mcp.devloop.session.backend import Backend, Remedy
 from pebble_mcp.devloop.session.observation import Events, Observation
 from pebble_mcp.devloop.watch import apps, buttons
@@ -109,8 +109,7 @@ class WatchSession:
 
     def send(self, action: Action[P], *arguments: P.args, **options: P.kwargs) -> None:
         """Give the app input, to which it may answer by exiting."""
-        if self.logs.launch.exited and not self.logs.launch.had_input:
-            self.require_app()
+        self.require_app()
         self.logs.launch.had_input = True
         self.act(action, *arguments, **options)
 
@@ -177,6 +176,9 @@ class WatchSession:
             return Observation(screen, self.events())
 
         return self.do(run, repeatable=True)
+
+    def inspect(self, what: str, expression: str = "") -> object:
+        return self.do(lambda device: inspection.inspect(device, what, expression))
 
     def events(self) -> Events:
         """What has happened in this launch since the session began."""

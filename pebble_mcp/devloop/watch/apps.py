@@ -20,7 +20,7 @@ from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop import build
 from pebble_mcp.devloop.watch.camera import WatchClock
 from pebble_mcp.devloop.watch.connection import started, stopped
-from pebble_mcp.devloop.watch.device import Device
+from pebble_mcp.devloop.watch.device import Device, no_app
 from pebble_mcp.devloop.watch.link import Wedged
 from pebble_mcp.devloop.watch.logs import Launch
 from pebble_mcp.devloop.watch.timeouts import stretched
@@ -29,6 +29,8 @@ from pebble_mcp.platforms import Platform
 from pebble_mcp.settings import Settings
 from pebble_mcp.store.ids import parse_app_id
 from pebble_mcp.workspace import Workspace
+
+LAUNCHER = "dec0424c-0625-4878-b1f2-147e57e83688"
 
 _TRANSFER_SECONDS = 20
 _TRANSFER_BYTES_PER_SECOND = 5000
@@ -104,15 +106,24 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
     await_first_screen(device)
 
 
-def leave(device: Device, app: str) -> None:
+def leave(device: Device) -> None:
     """Close the app as the back button would, so that it can save its data."""
-    with device.watch.link.listening(AppRunState) as states:
-        device.watch.close_app(app)
+    watch, app = device.watch, _own_app(device)
+    if (watch.running or watch.ask_running()) != app:
+        return
+    device.logs.launch.had_input = True
+    with device.settling(), watch.link.listening(AppRunState) as states:
+        # A face that is told to stop only starts again.
+        if device.app and device.app.bundle.watchface:
+            watch.launch(LAUNCHER)
+        else:
+            watch.close_app(app)
         states.expect("exit", _LAUNCH_SECONDS, lambda packet: stopped(packet) == app)
 
 
-def launch(device: Device, app: str) -> None:
-    """Start an installed app, with its data."""
+def launch(device: Device) -> None:
+    """Start the app again, with its data."""
+    app = _own_app(device)
     device.logs.launch = Launch(app, device.logs.end)
     with device.watch.link.listening(AppRunState) as states:
         device.watch.launch(app)
@@ -122,6 +133,12 @@ def launch(device: Device, app: str) -> None:
 
 def await_first_screen(device: Device) -> None:
     device.settled = device.camera.settle(device.camera.glance(), _FIRST_SCREEN_SECONDS)
+
+
+def _own_app(device: Device) -> str:
+    if app := device.logs.launch.app or device.cache.app:
+        return app
+    raise no_app()
 
 
 def _transfer(device: Device, app: Bundle) -> None:

@@ -93,6 +93,14 @@ class Device:
         self.settled = self.camera.settle(before, seconds)
 
 
+def no_app() -> WatchError:
+    return WatchError(
+        "No app is known on this watch.",
+        "This step needs the bundle of the app that it is for.",
+        "Start with the step `app DIR`, or call pebble_install first.",
+    )
+
+
 @lru_cache(maxsize=8)
 def _read_bundle(path: Path, _modified: int) -> Bundle:
     return bundle.read(path)

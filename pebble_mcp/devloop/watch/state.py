@@ -115,7 +115,7 @@ def set_content_size(device: Device, size: str) -> str | None:
         # The firmware closes the app, since apps read the size as they start.
         closed = states.poll(0.1, stopped)
     if closed and (app := device.cache.app) and stopped(closed) == app != device.watch.running:
-        apps.launch(device, app)
+        apps.launch(device)
     return None
 
 

@@ -40,6 +40,25 @@ class Pbw(App):
     """The same for a bundle, or for an appstore id."""
 
 
+@step("relaunch")
+@dataclass(frozen=True)
+class Relaunch(Step):
+    """Close the app if it runs, and start it again with its data."""
+
+    def run(self, session: Session) -> None:
+        session.run(Exit())
+        session.act(apps.launch)
+
+
+@step("exit")
+@dataclass(frozen=True)
+class Exit(Step):
+    """Close the app as a user would, so that its clean-up runs and `heap` is reported."""
+
+    def run(self, session: Session) -> None:
+        session.act(apps.leave)
+
+
 @step("press", "BUTTON [N]")
 @dataclass(frozen=True)
 class Press(Step):

@@ -7,7 +7,7 @@ from pebble_mcp.design import palette
 from pebble_mcp.devloop.text import Reading
 from pebble_mcp.errors import FlowError, quoted
 from pebble_mcp.flow import baselines
-from pebble_mcp.flow.arguments import Argument, Number, Rest, Seconds, Whole
+from pebble_mcp.flow.arguments import Argument, Number, Rest, Seconds, Sought, Whole
 from pebble_mcp.flow.session import Session
 from pebble_mcp.flow.steps.basics import FileName
 from pebble_mcp.flow.table import Step, step
@@ -16,7 +16,8 @@ DEADLINE_SECONDS = 5.0
 LATER = "Correct the app or the flow. If it only comes later, add `within SECONDS`."
 
 Within = Annotated[float, Seconds("`within`", 0, 600, "s")]
-Text = Annotated[str, Rest("The text")]
+Text = Annotated[str, Sought("The text")]
+AbsentText = Annotated[str, Sought("The text", absent=True)]
 
 
 class _Color(Rest):
@@ -64,6 +65,7 @@ class ExpectText(Step):
 class ExpectNoText(ExpectText):
     """The screen does not say this."""
 
+    text: AbsentText
     wanted = False
 
 
@@ -87,6 +89,27 @@ class ExpectLog(Step):
             why = f"None came in {self.within:g} s."
             raise FlowError(f"No log line holds {quoted(self.text, 200)}.", why, LATER)
         session.matched_logs.add(cursor)
+
+
+@step("expect no log", '"…"')
+@dataclass(frozen=True)
+class ExpectNoLog(Step):
+    """No line that `expect log` would see holds this, so far. `within` keeps listening."""
+
+    text: AbsentText
+    within: Within = 0
+
+    def run(self, session: Session) -> None:
+        def look() -> str | None:
+            # Its answer comes after every line that the watch has logged so far.
+            session.device.watch.check()
+            lines = map(str, session.logs.of_launch(session.acted_at or 0))
+            return next((line for line in lines if self.text in line), None)
+
+        line, found = session.until(self.within, look, bool)
+        if found:
+            what = f"A log line holds {quoted(self.text, 200)}."
+            raise FlowError(what, f"It is: {line}", "Correct the app or the flow.")
 
 
 @step("expect change")

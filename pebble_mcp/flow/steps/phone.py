@@ -1,5 +1,6 @@
 """What comes from the phone."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -15,22 +16,32 @@ from pebble_mcp.flow.session import Session
 from pebble_mcp.flow.table import Step, step
 from pebble_mcp.flow.words import StepError, Words, quote, quote_if_needed
 
+_SEPARATOR = re.compile(r"[,;]($|[\w\[\]\"]+=)")
+
 
 class MessageValues(Argument):
     """`KEY=VALUE…`, kept as a dict of typed values."""
 
     def take(self, words: Words) -> dict[str, Value]:
+        words.refuse_cut_word()
         values: dict[str, Value] = {}
         while words or not values:
             word = words.next(self.what)
             key, equals, text = word.text.partition("=")
             if not key or not equals:
                 raise StepError(f"{quoted(word.text)} is not KEY=VALUE.", "Quote text with spaces.")
-            values[key] = Value.of(text, literal=word.literal)
+            if key in values:
+                raise StepError(f"{quoted(key)} is given twice.", "Give each key once.")
+            if _SEPARATOR.search(word.unquoted.partition("=")[2]):
+                raise StepError(
+                    f"{quoted(word.raw)} has a comma or semicolon after its value.",
+                    "Separate the pairs with spaces only. If it is part of a text, quote that.",
+                )
+            values[key] = Value.of(text, literal='"' in word.unquoted.partition("=")[2])
         return values
 
     def check(self, value: Any) -> dict[str, Value]:
-        if not 0 < len(value) <= 255:
+        if not isinstance(value, Mapping) or not 0 < len(value) <= 255:
             raise StepError("A message holds from 1 to 255 values.")
         return {str(key): Value.of_python(item) for key, item in value.items()}
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pebble_mcp import platforms
-from pebble_mcp.flow.arguments import Argument
+from pebble_mcp.flow.arguments import Argument, Whole
 from pebble_mcp.flow.table import Step, step
-from pebble_mcp.flow.words import Words
+from pebble_mcp.flow.words import StepError, Words
 from pebble_mcp.platforms import Platform
 
 if TYPE_CHECKING:
     from pebble_mcp.flow.parser import Flow, Statement
+
+
+MAX_STEPS = 20_000
 
 
 class _Platforms(Argument):
@@ -19,7 +22,8 @@ class _Platforms(Argument):
         return [part for name in names for part in name.split(",") if part] or names
 
     def check(self, value: Any) -> tuple[Platform, ...]:
-        return tuple(platforms.find(str(name)) for name in value)
+        names = value if isinstance(value, list | tuple) else [value]
+        return tuple(platforms.find(str(name)) for name in names)
 
     def show(self, value: Any) -> str:
         return " ".join(map(str, value))
@@ -34,3 +38,28 @@ class Platforms(Step):
 
     def add_to(self, flow: "Flow", statement: "Statement") -> None:
         flow.platforms = list(dict.fromkeys([*flow.platforms, *self.names]))
+
+
+@step("repeat", "N")
+@dataclass(frozen=True)
+class Repeat(Step):
+    """Run the steps up to `end` N times."""
+
+    times: Annotated[int, Whole("The count", 1, 10_000)]
+
+    def add_to(self, flow: "Flow", statement: "Statement") -> None:
+        flow.open_blocks.append((statement.line, len(flow.steps), self.times))
+
+
+@step("end")
+@dataclass(frozen=True)
+class End(Step):
+    """Closes a `repeat`."""
+
+    def add_to(self, flow: "Flow", statement: "Statement") -> None:
+        if not flow.open_blocks:
+            raise StepError("This `end` has no `repeat`.", "Remove it, or open one: `repeat N`.")
+        _, first, times = flow.open_blocks.pop()
+        if first + len(flow.steps[first:]) * times > MAX_STEPS:
+            raise StepError(f"Repeated, the flow has over {MAX_STEPS:,} steps.", "Repeat less.")
+        flow.steps[first:] *= times

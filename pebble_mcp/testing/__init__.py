@@ -1,0 +1,1 @@
+"""Testing apps from Python: `Watch`, and the pytest fixture that gives one."""
