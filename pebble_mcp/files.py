@@ -1,6 +1,5 @@
 """Reading files as people save them, and writing files whole or not at all."""
 
-import codecs
 import os
 import re
 import stat
@@ -8,20 +7,13 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pebble_mcp.errors import InputError, LimitError, file_error
 
 MB = 1024 * 1024
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -51,36 +43,38 @@ def stamp(path: Path) -> tuple[int, int] | None:
     return info.st_mtime_ns, info.st_size
 
 
-def encoding_of(data: bytes) -> str:
-    """The codec that an editor would open these bytes with."""
-    for mark, name in _MARKS:
-        if data.startswith(mark):
-            return name
-    head = data[:200]
-    if head[1::2].count(0) > len(head) // 4:
-        return "utf-16-le"
-    if head[0::2].count(0) > len(head) // 4:
-        return "utf-16-be"
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+def encoding_of(data: bytes) -> str | None:
+    """The codec that an editor would open these bytes with, or None if they are not text."""
+    import chardet
+
+    # Ctrl-Z ends a DOS text file, and would make a short one look binary.
+    content = data.replace(b"\x1a", b" ")
+    return chardet.detect(
+        content, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+    )["encoding"]
+
+
+class Decoded(NamedTuple):
+    text: str
+    """With its own line ends, and no byte-order mark."""
+    encoding: str
+    """ASCII counts as UTF-8."""
+
+
+def decode(data: bytes, name: str) -> Decoded:
+    with suppress(UnicodeDecodeError):
+        if (encoding := encoding_of(data)) and "\0" not in (text := data.decode(encoding)):
+            return Decoded(text, "utf-8" if encoding == "ascii" else encoding)
+    raise InputError(
+        f"{name} is not a text file.",
+        "It is neither UTF-8, UTF-16 nor Windows-1252, or it holds control characters.",
+        "Check that this is the right file, and save it as UTF-8.",
+    )
 
 
 def decode_text(data: bytes, name: str) -> str:
     """Text with `\\n` line ends and no byte-order mark, from any usual encoding."""
-    try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise InputError(
-            f"{name} is not a text file.",
-            "It is neither UTF-8, UTF-16 nor Windows-1252.",
-            "Check that this is the right file, and save it as UTF-8.",
-        )
-    return plain_lines(text)
+    return plain_lines(decode(data, name).text)
 
 
 def plain_lines(text: str) -> str:

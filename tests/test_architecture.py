@@ -73,7 +73,10 @@ def test_imports_go_one_way():
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("pebble_mcp.cli", {"mcp", "pydantic", "PIL", "httpx", "libpebble2", "sqlite3", "psutil"}),
+        (
+            "pebble_mcp.cli",
+            {"mcp", "pydantic", "chardet", "PIL", "httpx", "libpebble2", "sqlite3", "psutil"},
+        ),
         ("pebble_mcp.server", {"PIL", "httpx", "libpebble2", "svgelements", "sqlite3", "psutil"}),
     ],
 )

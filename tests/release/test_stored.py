@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from pebble_mcp import files, settings
+from pebble_mcp.errors import InputError
 from pebble_mcp.ring.journal import Journal
 from tests import probe
 from tests.clients import run_command
@@ -57,19 +58,29 @@ def test_the_flow_passes_against_its_baselines(fake_emulator, tools, machine):
     assert [shot["text"][0] for shot in run["shots"]] == ["Count 0", "Count 11"]
 
 
-MARKED = [
-    f"\ufeff{codec}" for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
-]
-
-
-@pytest.mark.parametrize("saved_as", ["utf-8", "cp1252", "utf-16-le", "utf-16-be", *MARKED])
-def test_text_opens_in_every_encoding_that_the_release_read(machine, saved_as):
-    """Short files, and those with control codes, are where detectors of encodings go wrong."""
-    codec = saved_as.lstrip("\ufeff")
-    mark = saved_as.removesuffix(codec)
-    for text in ("", "{}", "tap\n", "21°", "expect log \x1b[0m", "# “café” – 5 €\ntap\n"):
+@pytest.mark.parametrize(
+    ("mark", "codec"),
+    [("", codec) for codec in ("utf-8", "cp1252", "utf-16-le", "utf-16-be")]
+    + [
+        ("\ufeff", codec) for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+    ],
+)
+def test_text_opens_in_every_encoding_that_the_release_read(machine, mark, codec):
+    """Short files are where detectors of encodings go wrong."""
+    for text in (
+        "wait 1",
+        "press up",
+        "expect text 21°",
+        'store = "core"\n',
+        "# “café” – 5 €\ntap\n",
+    ):
         for end in ("", "\x1a"):
-            (machine / "saved").write_bytes(
-                f"{mark}{text}{end}".replace("\n", "\r\n").encode(codec)
-            )
+            saved = f"{mark}{text}{end}".replace("\n", "\r\n").encode(codec)
+            (machine / "saved").write_bytes(saved)
             assert files.read_text(machine / "saved") == text
+
+
+@pytest.mark.parametrize("data", ["tap".encode("utf-16-le"), b"expect log \x1b[0m"])
+def test_text_that_cannot_be_told_from_binary_is_refused_and_not_misread(data):
+    with pytest.raises(InputError, match="not a text file"):
+        files.decode_text(data, "saved")

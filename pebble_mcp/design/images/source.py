@@ -126,8 +126,8 @@ def _too_large(name: str, why: str) -> LimitError:
 
 def _is_svg(data: bytes) -> bool:
     head = data[:2000]
-    text = head.decode(encoding_of(head), "ignore").lstrip("\ufeff \t\r\n")
-    return data.startswith(b"\x1f\x8b") or text.startswith("<")
+    text = head.decode(codec, "ignore") if (codec := encoding_of(head)) else ""
+    return data.startswith(b"\x1f\x8b") or text.lstrip("\ufeff \t\r\n").startswith("<")
 
 
 def _draw_svg(data: bytes, frame: Frame | None) -> Picture:

@@ -10,7 +10,7 @@ from typing import Any
 from pebble_mcp.devloop.project import json_text
 from pebble_mcp.devloop.project.problems import Problem, Severity
 from pebble_mcp.errors import InputError, quoted
-from pebble_mcp.files import MB, decode_text, encoding_of, read_bytes
+from pebble_mcp.files import MB, decode, read_bytes
 
 MAX_BYTES = MB
 
@@ -42,11 +42,9 @@ class Manifest:
     @classmethod
     def of(cls, name: str, data: bytes) -> "Manifest":
         try:
-            decode_text(data, name)
+            return cls(name, *decode(data, name))
         except InputError as error:
             raise ManifestError([Problem(name, 1, error.what, error.next)]) from None
-        encoding = encoding_of(data)
-        return cls(name, data.decode(encoding), encoding)
 
     @cached_property
     def parsed(self) -> json_text.Parsed:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pebble_mcp import work
 from pebble_mcp.errors import PebbleError
-from pebble_mcp.files import MB, decode_text, encoding_of, read_bytes
+from pebble_mcp.files import MB, decode, plain_lines, read_bytes
 from pebble_mcp.platforms import PLATFORMS, Platform
 
 MAX_SOURCE_BYTES = 4 * MB
@@ -101,9 +101,9 @@ def sources_of(root: Path) -> list[Source]:
             for path in (Path(parent, name) for name in sorted(names)):
                 if path.suffix in (".c", ".h", ".js", ".json") and not path.name.startswith("."):
                     with suppress(PebbleError):
-                        data = read_bytes(path, MAX_SOURCE_BYTES)
                         name = path.relative_to(root).as_posix()
-                        found.append(Source(name, decode_text(data, name), encoding_of(data)))
+                        text, encoding = decode(read_bytes(path, MAX_SOURCE_BYTES), name)
+                        found.append(Source(name, plain_lines(text), encoding))
     return found
 
 
