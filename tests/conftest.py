@@ -13,7 +13,7 @@ from pebble_mcp.devloop.emulator import state_file
 from pebble_mcp.devloop.sdk import process
 from tests import places
 from tests.clients import StdioClient, Toolbox
-from tests.fakes import pebble_cli, pebble_emu_bt_connection
+from tests.fakes import pebble_cli, pebble_emu_bt_connection, phone
 
 settings.register_profile(
     "seeded",
@@ -123,6 +123,13 @@ def any_emulator(request):
     """Runs the test on the stand-in, and again on the real emulator where there is one."""
     request.getfixturevalue(f"{request.param}_emulator")
     return request.param
+
+
+@pytest.fixture
+def any_phone(any_emulator):
+    """The same, but with the real pypkjs as the stand-in watch's phone."""
+    phone.set_quirks("real-pypkjs")
+    return any_emulator
 
 
 def _stop_emulators():

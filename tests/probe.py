@@ -35,6 +35,13 @@ def make(name="probe", platforms=("emery",), *, uuid=UUID, watchface=False, **sw
     return root
 
 
+def with_script(script, name="probe", **options):
+    """A copy of the app with this phone code."""
+    root = make(name, **options)
+    (root / JS_FILE).write_text(script, encoding="utf-8")
+    return root
+
+
 def define(root, **switches):
     source = (root / C_FILE).read_text()
     for name, value in switches.items():

@@ -37,7 +37,7 @@ LAYERS = [
     {"compat"},
 ]
 # What our hooks import where they run: in the CLI and the simulated phone.
-IN_THE_SDKS_PYTHON = {"pebble_tool", "pypkjs", "gevent", "STPyV8"}
+IN_THE_SDKS_PYTHON = {"pebble_tool", "pypkjs", "gevent", "geventwebsocket", "requests", "urllib3"}
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
 

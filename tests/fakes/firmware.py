@@ -58,7 +58,7 @@ class Firmware:
 
     def log(self, file, message, level=100):
         if self.logging:
-            text = message.encode()
+            text = message.encode(errors="surrogateescape")
             head = struct.pack(">16sIBBH16s", b"", 0, level, len(text), 1, file.encode())
             self.send(LOGS, head + text)
 

@@ -37,6 +37,7 @@ def add_emulators(sdk_root):
 
 def main(arguments):
     from pebble_mcp.devloop import sdk
+    from tests.fakes.phone import quirks
 
     platform = arguments[arguments.index("--emulator") + 1]
     installed = sdk.find_sdk()
@@ -56,15 +57,20 @@ def main(arguments):
     program = os.environ.get("PEBBLE_QEMU_PATH", "qemu-pebble")
     qemu = subprocess.Popen([program, *(word for pair in options.items() for word in pair)])
     relay = ["--qemu", f"localhost:{serial}", "--port", str(phone)]
-    script = Path(__file__).with_name("qemu.py")
-    pypkjs = subprocess.Popen([sys.executable, "-IS", script, *relay])
     for port in ports[:2]:
         while not _listens(port):
             if qemu.poll() is not None:
                 print("Emulator launch timed out." if flash.exists() else "Couldn't launch it.")
                 return 1
             time.sleep(0.02)
-    while not _listens(phone):
+    if "real-pypkjs" in quirks():
+        python = os.environ.get("PYPKJS_PYTHON", sys.executable)
+        command = [python, "-m", "pypkjs", *relay, "--persist", flash.parent]
+    else:
+        command = [sys.executable, "-IS", Path(__file__).with_name("qemu.py"), *relay]
+    with (Path.home() / "pypkjs.log").open("w") as log:
+        pypkjs = subprocess.Popen(command, stdout=log, stderr=log)
+    while not _listens(phone) and pypkjs.poll() is None:
         time.sleep(0.02)
     entry = {
         "qemu": {"pid": qemu.pid, "port": serial, "monitor": monitor, "vnc": "-vnc" in options},

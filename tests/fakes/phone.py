@@ -52,11 +52,14 @@ class Phone:
         self.lock = threading.Lock()
         self.clients, self.bundles = set(), {}
         self.watch = Firmware(platform, folder / FLASH, self, quirks)
+        self._closed = threading.Event()
+        self.listen(port)
+        threading.Thread(target=self._keep_time, daemon=True).start()
+
+    def listen(self, port):
         self.server = serve(self._serve, "127.0.0.1", port, compression=None, ping_interval=None)
         self.port = self.server.socket.getsockname()[1]
-        self._closed = threading.Event()
-        for target in (self.server.serve_forever, self._keep_time):
-            threading.Thread(target=target, daemon=True).start()
+        threading.Thread(target=self.server.serve_forever, daemon=True).start()
 
     def close(self):
         self._closed.set()
@@ -137,11 +140,15 @@ class Phone:
         elif opcode == 0x0C:
             note("unpin", body[1:].decode())
 
-    def _install(self, client, data):
+    def keep(self, data):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}
         info = json.loads(files["appinfo.json"])
         self.bundles[info["uuid"]] = files, info
+        return info
+
+    def _install(self, client, data):
+        info = self.keep(data)
         (self.folder / "app_cache" / f"{info['uuid']}.pbw").write_bytes(data)
         refused = "refuses-installs" in quirks() or self.watch.flash.get("damaged")
         client.send(struct.pack(">BI", 0x05, bool(refused)))

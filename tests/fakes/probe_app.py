@@ -30,6 +30,8 @@ class ProbeApp:
         self.log(f"probe starting size={watch.content_size}")
         for message in re.findall(r"// logs: (.*)", source):
             self.log(message)
+        for data in re.findall(r"// logs bytes: (.*)", source):
+            self.log(bytes.fromhex(data).decode(errors="surrogateescape"))
         if self.switch("CRASH_AT_LAUNCH"):
             self.crash()
 

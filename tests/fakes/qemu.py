@@ -15,14 +15,14 @@ _LIT_SECONDS = 1.0
 def run_qemu(arguments):
     from pebble_mcp.platforms import PLATFORMS
     from tests.fakes import phone as phones
+    from tests.fakes.serial_watch import SerialWatch
 
     phones.note("qemu", arguments)
     options = dict(zip(arguments[::2], arguments[1::2], strict=True))
     serial, monitor = (int(re.search(r":(\d+),", options[it])[1]) for it in ("-serial", "-monitor"))
     with socket.create_server(("127.0.0.1", monitor)) as listener:
-        phone = phones.Phone(
-            PLATFORMS[options["-machine"]], Path(options["-pflash"]).parent, serial
-        )
+        kind = SerialWatch if "real-pypkjs" in phones.quirks() else phones.Phone
+        phone = kind(PLATFORMS[options["-machine"]], Path(options["-pflash"]).parent, serial)
         while True:
             with suppress(OSError), listener.accept()[0] as client, client.makefile() as lines:
                 client.sendall(b"QEMU monitor\r\n(qemu) ")

@@ -8,11 +8,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
-from pebble_mcp.devloop import sdk
-from pebble_mcp.devloop.emulator import loopback, pypkjs_mend
-from pebble_mcp.devloop.emulator.state_file import Recorded
+from pebble_mcp.devloop.emulator import loopback
+from pebble_mcp.devloop.phone.client import copy_out_hook
 from pebble_mcp.errors import FileError
 from pebble_mcp.files import safe_name, write_atomic
 
@@ -32,22 +29,12 @@ def run_folder() -> Path:
 
 
 def environment() -> dict[str, str]:
-    python_path = (str(_mend_folder()), os.environ.get("PYTHONPATH"))
+    python_path = (str(copy_out_hook(run_folder())), os.environ.get("PYTHONPATH"))
     return {
         "PEBBLE_QEMU_PATH": str(_qemu_wrapper()),
         loopback.REAL_QEMU: os.environ.get("PEBBLE_QEMU_PATH") or "qemu-pebble",
         "PYTHONPATH": os.pathsep.join(filter(None, python_path)),
     }
-
-
-def loses_settings(emulator: Recorded) -> bool:
-    """Whether its pypkjs is the faulty one, and was started without our mend."""
-    with suppress(psutil.Error):
-        phone = psutil.Process(emulator.phone_pid)
-        version = sdk.package_version(Path(phone.cmdline()[0]), "pypkjs")
-        mended = pypkjs_mend.FOLDER_PREFIX in phone.environ().get("PYTHONPATH", "")
-        return version == pypkjs_mend.FAULTY_VERSION and not mended
-    return False
 
 
 def _qemu_wrapper() -> Path:
@@ -61,12 +48,6 @@ def _qemu_wrapper() -> Path:
     wrapper = _written(folder / f"qemu-{zlib.crc32(script):08x}", script)
     wrapper.chmod(0o700)
     return wrapper
-
-
-def _mend_folder() -> Path:
-    code = Path(pypkjs_mend.__file__).read_bytes()
-    folder = run_folder() / f"{pypkjs_mend.FOLDER_PREFIX}{zlib.crc32(code):08x}"
-    return _written(folder / "sitecustomize.py", code).parent
 
 
 def _written(path: Path, content: bytes) -> Path:

@@ -7,10 +7,13 @@ import struct
 import unicodedata
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
+import psutil
 from libpebble2.communication.transports.websocket import protocol as phone
 from libpebble2.protocol.appmessage import (
     AppMessage,
@@ -21,7 +24,8 @@ from libpebble2.protocol.appmessage import (
 )
 
 from pebble_mcp.bundle import Bundle
-from pebble_mcp.devloop.emulator import hooks
+from pebble_mcp.devloop import sdk
+from pebble_mcp.devloop.phone import control
 from pebble_mcp.devloop.watch.device import Device, no_app
 from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import InputError, WatchError, choose_from, quoted
@@ -124,10 +128,10 @@ def send_message(device: Device, values: Mapping[str, Value]) -> None:
 def apply_settings(device: Device, settings: Mapping[str, Any]) -> str | None:
     """Open the app's settings page and close it with these values, as a browser would."""
     device.require_emulator()
-    if device.emulator and hooks.loses_settings(device.emulator):
+    if _loses_settings(device):
         raise WatchError(
             "This emulator cannot take settings.",
-            "Its pypkjs would end the app's JavaScript. The server mends that when it boots one.",
+            "Its pypkjs would end the app's JavaScript. The server fixes that when it boots one.",
             "Call emu_stop, then pebble_install.",
         )
     app = _running_app(device)
@@ -150,7 +154,8 @@ def apply_settings(device: Device, settings: Mapping[str, Any]) -> str | None:
     text = json.dumps(settings).replace("%", "\\u0025")
     with device.settling(), link.listening(AppMessage) as inbox:
         link.send(phone.WebSocketPhonesimAppConfig(config=phone.AppConfigResponse(data=text)))
-        answer = inbox.poll(stretched(_SETTINGS_SECONDS))
+        control.settle(device)
+        answer = inbox.poll(0 if device.watch.phone.hooked else stretched(_SETTINGS_SECONDS))
     if answer and isinstance(answer.data, AppMessageNACK):
         return "The app refused the message that its JavaScript then sent. Is its inbox too small?"
     return None if answer else "The JavaScript has not sent the watch anything since."
@@ -182,6 +187,15 @@ def remove_pins(device: Device, ids: list[str] | None = None) -> None:
         removal = phone.DeletePin(uuid=device.cache.pins.pop(name))
         device.watch.link.send(phone.WebSocketTimelinePin(data=removal))
         device.remember()
+
+
+def _loses_settings(device: Device) -> bool:
+    """pypkjs 3.0.0 needs the hook for them."""
+    if device.emulator and not device.watch.phone.hooked:
+        with suppress(psutil.Error):
+            python = Path(psutil.Process(device.emulator.phone_pid).cmdline()[0])
+            return sdk.package_version(python, "pypkjs") == "3.0.0"
+    return False
 
 
 def _integer(text: str) -> int:

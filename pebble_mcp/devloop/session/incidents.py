@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from pebble_mcp.devloop.debug import symbols
+from pebble_mcp.devloop.phone.client import UNCAUGHT
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.logs import LogLine
 
@@ -69,7 +70,7 @@ class Incidents:
 
 def find(lines: list[LogLine], device: Device) -> Incidents:
     watch = [line.message for line in lines if line.source == "watch"]
-    phone = [line.message for line in lines if line.source == "phone"]
+    phone = [line for line in lines if line.source == "phone"]
     heap = _heap(watch)
     return Incidents(_crash(watch, heap, device), _js_error(phone, device), heap)
 
@@ -118,13 +119,15 @@ def _crash(messages: list[str], heap: Heap | None, device: Device) -> Crash | No
     return replace(crash, hint=hint)
 
 
-def _js_error(messages: list[str], device: Device) -> Crash | None:
-    for message in messages:
-        if error := _UNCAUGHT.match(message):
-            frames = [(int(line), int(column)) for line, column in _JS_PLACE.findall(message)]
+def _js_error(lines: list[LogLine], device: Device) -> Crash | None:
+    # The hook marks the errors. Without it, only their text tells.
+    guess = not device.watch.phone.hooked
+    for line in lines:
+        if line.place == UNCAUGHT or (guess and _UNCAUGHT.match(line.message)):
+            frames = [(int(row), int(column)) for row, column in _JS_PLACE.findall(line.message)]
             place = symbols.of_javascript(device, frames)
-            return Crash(error[1], **(vars(place) if place else {}))
-    if any(message.startswith(_JS_FAILED) for message in messages):
+            return Crash(line.message.partition("\n")[0], **(vars(place) if place else {}))
+    if guess and any(line.message.startswith(_JS_FAILED) for line in lines):
         return Crash("The phone-side JavaScript failed; see the logs")
     return None
 

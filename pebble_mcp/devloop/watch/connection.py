@@ -3,9 +3,9 @@
 import struct
 import time
 import uuid
+from pathlib import Path
 from typing import Any
 
-from libpebble2.communication.transports.websocket.protocol import WebSocketPhoneAppLog
 from libpebble2.protocol.apps import (
     AppFetchRequest,
     AppRunState,
@@ -26,6 +26,7 @@ from libpebble2.util.hardware import PebbleHardware
 from PIL import Image
 
 from pebble_mcp import platforms, work
+from pebble_mcp.devloop.phone.client import PhoneClient
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.devloop.watch.link import ANSWER_SECONDS, Inbox, Link, Wedged
 from pebble_mcp.devloop.watch.logs import Launch, LogBuffer
@@ -39,12 +40,17 @@ _HEARD_SECONDS = 0.25
 # Sent again and again, since any client that leaves turns logs off for all of them.
 _ENABLE_LOGS = AppLogShippingControl(enable=True)
 _LEVELS = {1: "ERROR ", 50: "WARNING "}
-# pypkjs says this of every packet that QEMU splits, and then decodes it all the same.
-_PHONE_NOISE = "Exception decoding QemuInboundPacket"
 
 
 class Watch:
-    def __init__(self, host: str, port: int, logs: LogBuffer, platform: Platform | None) -> None:
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        logs: LogBuffer,
+        platform: Platform | None,
+        data_dir: Path | None = None,
+    ) -> None:
         self.link = Link(host, port)
         self.logs = logs
         self.running: str | None = None
@@ -52,7 +58,7 @@ class Watch:
         self._answered_at = 0.0
         try:
             self.link.on(AppLogMessage, self._watch_logged)
-            self.link.on(WebSocketPhoneAppLog, self._phone_logged)
+            self.phone = PhoneClient(self.link, logs, data_dir, lambda: self.running)
             self.link.on(AppRunState, self._run_state_changed)
             self.link.on(AppFetchRequest, self._fetching)
             hardware = self.check().data.running.hardware_platform
@@ -140,10 +146,6 @@ class Watch:
     def _watch_logged(self, packet: Any) -> None:
         place = f"{_LEVELS.get(packet.level, '')}{packet.filename}:{packet.line_number}"
         self.logs.add("watch", place, packet.message, str(packet.uuid) if packet.uuid.int else None)
-
-    def _phone_logged(self, packet: Any) -> None:
-        if _PHONE_NOISE not in packet.payload:
-            self.logs.add("phone", "pkjs", packet.payload, self.running)
 
     def _run_state_changed(self, packet: Any) -> None:
         launch = self.logs.launch

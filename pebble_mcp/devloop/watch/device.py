@@ -43,7 +43,11 @@ class Device:
 
     @classmethod
     def of_emulator(cls, row: Recorded, sdk: Sdk, logs: LogBuffer) -> "Device":
-        return cls(Watch("127.0.0.1", row.phone_port, logs, row.platform), sdk, row)
+        return cls(
+            Watch("127.0.0.1", row.phone_port, logs, row.platform, sdk.emulator_data(row.platform)),
+            sdk,
+            row,
+        )
 
     def close(self) -> None:
         self.camera.release()

@@ -14,6 +14,7 @@ from libpebble2.communication import PebbleConnection
 from libpebble2.communication.transports.qemu.protocol import QemuPacket
 from libpebble2.communication.transports.websocket import MessageTargetPhone, WebsocketTransport
 from libpebble2.communication.transports.websocket.protocol import WebSocketRelayQemu
+from libpebble2.communication.transports.websocket.protocol import endpoints as phone_packets
 from libpebble2.exceptions import ConnectionError as PeerClosed
 
 from pebble_mcp import work
@@ -58,7 +59,7 @@ class Inbox:
                     return packet
             except queue.Empty:
                 self._link.check_open()
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and not (seconds >= 1 and self._link.is_busy()):
                 return None
 
     def expect(
@@ -92,6 +93,8 @@ class Link:
             raise Wedged(f"Could not connect to {host}:{port} ({error}).") from error
         self._pebble = PebbleConnection(transport)
         self.open = True
+        self.is_busy: Callable[[], bool] = bool
+        """Whether the app's JavaScript holds the phone up. It raises if that ended the phone."""
         threading.Thread(target=self._read, name="watch link", daemon=True).start()
 
     def close(self) -> None:
@@ -102,6 +105,7 @@ class Link:
 
     def check_open(self) -> None:
         if not self.open:
+            self.is_busy()
             raise Wedged("The connection closed.")
 
     def send(self, packet: Any, *more: Any) -> None:
@@ -165,4 +169,4 @@ def acknowledge_at_once(connection: socket.socket) -> None:
 
 
 def _is_for_phone(kind: type) -> bool:
-    return kind.__module__.endswith("websocket.protocol")
+    return kind in phone_packets

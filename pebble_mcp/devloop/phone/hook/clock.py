@@ -1,0 +1,58 @@
+"""The phone's one clock. `Date`, timers, delayed answers and timeouts all read it."""
+
+import time
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+from gevent.event import Event
+
+_SAME_SECONDS = 2
+
+
+class Clock:
+    def __init__(self) -> None:
+        self.zone: tzinfo | None = None
+        """None is this machine's."""
+        self._ahead = 0.0
+        self.skipped = 0.0
+        """Seconds that have passed for the phone alone."""
+        self.sleepers: dict[Event, float] = {}
+        """When each ends, by `elapsed`. Setting its event makes one look at the clock again."""
+
+    def now(self) -> float:
+        return time.time() + self._ahead
+
+    def elapsed(self) -> float:
+        """Steady seconds, which setting the time does not move."""
+        return time.monotonic() + self.skipped
+
+    def sleep(self, seconds: float) -> None:
+        alarm = Event()
+        self.sleepers[alarm] = due = self.elapsed() + seconds
+        try:
+            while (remaining := due - self.elapsed()) > 0:
+                alarm.wait(min(remaining, 86400))
+                alarm.clear()
+        finally:
+            del self.sleepers[alarm]
+
+    def set(self, seconds: int, offset_minutes: int, zone_name: str) -> None:
+        """Take the time that the watch was just given."""
+        offset = timedelta(minutes=offset_minutes)
+        self._ahead, self.zone = seconds - time.time(), timezone(offset)
+        if abs(self._ahead) < _SAME_SECONDS:
+            self._ahead = 0
+            if offset == datetime.now().astimezone().utcoffset():
+                self.zone = None
+        with suppress(KeyError, ValueError, OSError):
+            self.zone = ZoneInfo(zone_name)
+
+    def offset_seconds(self, moment: float) -> float:
+        """How far the zone is ahead of UTC at that moment."""
+        moment = min(max(moment, -6e10), 2e11)  # `Date` has more years than `datetime`.
+        offset = datetime.fromtimestamp(moment, self.zone).utcoffset()
+        return offset.total_seconds() if offset else 0
+
+
+clock = Clock()
