@@ -153,6 +153,7 @@ class Settings:
     read_only: bool = _setting(False, _switch)
     call_seconds: float = _setting(45.0, _number(float, 0.1, 3600))
     window: str = _setting("auto", _one_of("auto", "never"))
+    debug: str = _setting("memory", _one_of("memory", "crashes", "off"))
     store: str = _setting("core", _one_of("core", "rebble"))
     store_url: str | None = _setting(None, _origin)
     search_url: str | None = _setting(None, _origin)

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase, digits
 
+from pebble_mcp.devloop.debug.elf import thumb
+from pebble_mcp.devloop.debug.elf.firmware import Firmware
 from pebble_mcp.devloop.sdk import process
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.errors import PebbleError
@@ -38,6 +40,8 @@ def of_fault(device: Device, kind: str, pc: str, lr: str) -> tuple[Place | None,
     if not folder or not program:
         return None, None
     elf = folder / f"pebble-{kind}.elf"
+    if device.emulator and (firmware := device.debugger.firmware):
+        pc, lr = _unless_firmware(firmware, pc, lr)
     # The link register points past the call, which may be the next line.
     return _place(program, elf, pc, back=0), _place(program, elf, lr, back=2)
 
@@ -70,8 +74,16 @@ def _build_folder(device: Device) -> Path | None:
     return None
 
 
+def _unless_firmware(firmware: Firmware, pc: str, lr: str) -> tuple[str, str]:
+    """Firmware that lies at 0 has addresses which look like offsets into the app."""
+    at, back = (int(it, 16) & ~1 if it.startswith("0x") else 0 for it in (pc, lr))
+    call = firmware.image.read(back - 4, 4)
+    calls = thumb.is_indirect_call(call) or thumb.direct_call(call, back) is not None
+    return "" if firmware.name_at(at) else pc, "" if calls else lr
+
+
 def _place(program: Path, elf: Path, address: str, back: int) -> Place | None:
-    if not re.fullmatch(r"0x[\da-f]+", address) or int(address, 16) > _LARGEST_OFFSET:
+    if not re.fullmatch(r"0x[\da-f]+", address) or not 0 < int(address, 16) <= _LARGEST_OFFSET:
         return None
     offset = hex(max((int(address, 16) & ~1) - back, 0))
     try:

@@ -27,6 +27,7 @@ class Recorded:
     monitor_port: int | None
     vnc: bool
     websockify_pid: int | None
+    gdb_port: int | None = None
 
     def processes(self) -> list[psutil.Process]:
         """Those that still run. Process ids are reused, so each must prove what it is."""
@@ -96,4 +97,5 @@ def _row(platform: Platform, version: str, entry: dict[str, Any]) -> Recorded:
         monitor_port=qemu.get("monitor"),
         vnc=bool(qemu.get("vnc")),
         websockify_pid=entry.get("websockify", {}).get("pid"),
+        gdb_port=qemu.get("gdb"),
     )

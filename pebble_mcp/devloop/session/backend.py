@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from pebble_mcp.devloop.debug.debugger import Debugger
 from pebble_mcp.devloop.watch.apps import Package
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.link import Wedged
@@ -23,6 +24,7 @@ class Backend(ABC):
         self.name = name
         self.settings = settings
         self.logs = LogBuffer()
+        self.debugger = Debugger(self.logs, settings.cache_dir, settings.debug)
         self.device: Device | None = None
         self.boots = 0
         self.used_at = 0.0
@@ -41,6 +43,9 @@ class Backend(ABC):
 
     @abstractmethod
     def install(self, device: Device, package: Package, erase: bool) -> None: ...
+
+    def attach_debugger(self) -> None:  # noqa: B027 - a real watch has none
+        """Before the watch is first asked anything, since it may have been left halted."""
 
     def reset(self, device: Device) -> None:  # noqa: B027 - a real watch is left as it is
         """Put the watch's state back to its defaults."""

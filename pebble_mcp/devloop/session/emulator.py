@@ -3,6 +3,8 @@
 from contextlib import suppress
 
 from pebble_mcp.devloop import sdk
+from pebble_mcp.devloop.debug.probe.lease import StubInUse
+from pebble_mcp.devloop.debug.trace.tracer import Trace
 from pebble_mcp.devloop.emulator import boot, ownership, state_file
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.session.backend import Backend, Remedy
@@ -58,6 +60,11 @@ class Emulator(Backend):
         except Wedged as error:
             raise Wedged(f"After a boot: {error.why}", flash_suspect=True) from error
 
+    def attach_debugger(self) -> None:
+        row = self.device.emulator if self.device else self._recorded()
+        if row and (self.device or row.running()):
+            self.debugger.attach(row, (self.device and self.device.sdk) or _sdk_of(row))
+
     def remedies(self) -> list[Remedy]:
         self._wedged, self._users_own = None, False
         return [self._reconnect, self._restart, self._replace_flash]
@@ -72,13 +79,16 @@ class Emulator(Backend):
         )
 
     def install(self, device: Device, package: apps.Package, erase: bool) -> None:
+        self.debugger.add_build(package.pbw, self.name)
         apps.install(device, package, erase=erase)
 
     def reset(self, device: Device) -> None:
         state.restore(device)
+        self.debugger.trace(Trace.NOTHING)
 
     def stop(self, wipe: bool = False) -> bool:
         self.disconnect()
+        self.debugger.close()
         rows = [row for row in state_file.recorded() if row.platform is self.platform]
         alive = [row for row in rows if row.processes()]
         for row in rows:
@@ -90,6 +100,7 @@ class Emulator(Backend):
 
     def close(self) -> None:
         self.disconnect()
+        self.debugger.close()
         if self._own and self._own in state_file.recorded():
             with suppress(PebbleError):
                 boot.stop(self._own)
@@ -105,6 +116,12 @@ class Emulator(Backend):
         return "Reconnected." if row and row.running() else None
 
     def _restart(self, _wedge: Wedged) -> str:
+        if not self.debugger.tracer and isinstance(self.debugger.missing, StubInUse):
+            raise WatchError(
+                "The watch does not answer, and is probably halted at a breakpoint.",
+                self.debugger.missing.why,
+                "Give that debugger the command `continue`, or quit it.",
+            )
         self.stop()
         return f"Restarted the {self.name} emulator; its apps and data are kept."
 

@@ -3,7 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 
-from pebble_mcp.devloop.debug import symbols
+from pebble_mcp.devloop.debug import records, symbols
+from pebble_mcp.devloop.debug.diagnosis.faults import SAVE_HEAP
+from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Kind, Row
+from pebble_mcp.devloop.debug.process import INSTALL_PROJECT
+from pebble_mcp.devloop.debug.trace.run import Site
 from pebble_mcp.devloop.phone.client import UNCAUGHT
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.logs import LogLine
@@ -19,14 +23,11 @@ _HEAP_DAMAGE = re.compile(r"Double free detected|Heap corrupt")
 _UNCAUGHT = re.compile(r"([^\n]*(?:Error|Exception)\b[^\n]*)\n(?:.*\n)?\s+at ")
 _JS_PLACE = re.compile(r"^\s+at .*?:(\d+):(\d+)\)?$", re.MULTILINE)
 _JS_FAILED = ("JS failed.", "Error running asynchronous JavaScript")
+_MAX_LEAKS = 6
 _FULL_HEAP = 0.9
 # The firmware keeps a few small blocks of its own in the app's heap.
 _FIRMWARE_OWN_BYTES = 128
 
-_SAVE_HEAP = (
-    "Use smaller bitmaps or fewer colours (image_prep with max_colors), smaller AppMessage "
-    "buffers, and destroy what is not on screen. Check each *_create and malloc for NULL."
-)
 _ALLOY_HEAP = (
     "Alloy's JavaScript has a heap of its own, of fixed size, which fills while the C heap is "
     "free. Keep fewer objects, strings and modules alive, or enlarge it through the creation "
@@ -42,9 +43,28 @@ class Crash:
     function: str | None = None
     called_from: str | None = None
     hint: str | None = None
+    kind: Kind | None = None
+    backtrace: list[Row] | None = None
+
+    @classmethod
+    def of(cls, found: Diagnosis) -> "Crash":
+        rows = found.backtrace
+        crash = cls(found.message.removesuffix("."), hint=found.hint, kind=found.kind)
+        if not rows:
+            return crash
+        return replace(
+            crash,
+            file=rows[0].file,
+            line=rows[0].line,
+            function=rows[0].function,
+            called_from=f"{rows[1].file}:{rows[1].line}" if rows[1:] else None,
+            backtrace=rows,
+        )
 
     def __str__(self) -> str:
-        return self.message + (f" at {self.file}:{self.line}" if self.file else "")
+        # The debugger's message names the place itself.
+        place = f" at {self.file}:{self.line}" if self.file and not self.backtrace else ""
+        return self.message + place
 
 
 @dataclass(frozen=True)
@@ -62,6 +82,8 @@ class Incidents:
     crash: Crash | None = None
     js_error: Crash | None = None
     heap: Heap | None = None
+    leaks: list[Site] | None = None
+    """What an app that has ended had not given back."""
 
     @property
     def fault(self) -> Crash | None:
@@ -69,54 +91,78 @@ class Incidents:
 
 
 def find(lines: list[LogLine], device: Device) -> Incidents:
-    watch = [line.message for line in lines if line.source == "watch"]
     phone = [line for line in lines if line.source == "phone"]
-    heap = _heap(watch)
-    return Incidents(_crash(watch, heap, device), _js_error(phone, device), heap)
+    heap = _heap([line.message for line in lines if line.source == "watch"])
+    crash = _diagnosed(lines, device) or _logged(lines, heap, device)
+    return Incidents(crash, _js_error(phone, device), heap, _leaks(lines, device))
 
 
-def of_previous_run(lines: list[LogLine]) -> Incidents | None:
-    """A crash has no line here, since the build that it belongs to may have been replaced."""
-    watch = [line.message for line in lines if line.source == "watch"]
-    hint = "For its line, end the app with the step `exit`."
-    crash = Crash("The app crashed", hint=hint) if any(map(is_crash, lines)) else None
-    heap = _heap(watch)
-    return Incidents(crash, None, heap) if crash or heap else None
+def of_previous_run(lines: list[LogLine], device: Device) -> Incidents | None:
+    """The log's addresses give no line here, since their build may have been replaced."""
+    crash = _diagnosed(lines, device)
+    if not crash and any(is_crash(it) and not device.debugger.records.repeats(it) for it in lines):
+        crash = Crash("The app crashed", hint="For its line, end the app with the step `exit`.")
+    heap = _heap([line.message for line in lines if line.source == "watch"])
+    return Incidents(crash, None, heap, _leaks(lines, device)) if crash or heap else None
 
 
 def is_crash(line: LogLine) -> bool:
-    return line.source == "watch" and any(it.match(line.message) for it in (_FAULT, _ALLOY_ABORT))
+    logged = any(it.match(line.message) for it in (_FAULT, _ALLOY_ABORT))
+    return line.source == "watch" and (logged or line.place == records.PLACE)
 
 
-def _crash(messages: list[str], heap: Heap | None, device: Device) -> Crash | None:
+def _diagnosed(lines: list[LogLine], device: Device) -> Crash | None:
+    """The first thing that the debugger saw go wrong, of which the rest may be consequences."""
+    crashes = list(filter(is_crash, lines))
+    if any(_ALLOY_ABORT.match(line.message) for line in crashes):
+        return None
+    found = next(filter(None, map(device.debugger.records.diagnosis, crashes)), None)
+    return Crash.of(found) if found else None
+
+
+def _logged(lines: list[LogLine], heap: Heap | None, device: Device) -> Crash | None:
+    """What the firmware's log alone tells."""
+    messages = [line.message for line in lines if line.source == "watch"]
     for message in messages:
         if abort := _ALLOY_ABORT.match(message):
             full = "memory" in abort[1].lower() or "overflow" in abort[1].lower()
-            return Crash(f"The Alloy app stopped: {abort[1]}", hint=_ALLOY_HEAP if full else None)
-    fault = next(filter(None, map(_FAULT.match, reversed(messages))), None)
+            kind: Kind = "out_of_memory" if "memory" in abort[1].lower() else "other"
+            hint = _ALLOY_HEAP if full else None
+            return Crash(f"The Alloy app stopped: {abort[1]}", hint=hint, kind=kind)
+    faults = [it for it in lines if it.source == "watch" and _FAULT.match(it.message)]
+    unseen_faults = [it.message for it in faults if not device.debugger.records.repeats(it)]
+    fault = _FAULT.match(unseen_faults[-1]) if unseen_faults else None
     if not fault:
         return None
-    crash = Crash(f"The {fault[1].lower()} crashed (PC {fault[2]}, LR {fault[3]})")
+    crash = Crash(f"The {fault[1].lower()} crashed (PC {fault[2]}, LR {fault[3]})", kind="other")
     here, caller = symbols.of_fault(device, fault[1].lower(), fault[2], fault[3])
     if place := here or caller:
         called_from = f"{caller.file}:{caller.line}" if here and caller else None
         crash = replace(crash, **vars(place), called_from=called_from)
     if damage := next(filter(_HEAP_DAMAGE.search, messages), None):
+        crash = replace(crash, kind="double_free") if "Double" in damage else crash
         hint = f"{damage}. Look for something destroyed twice, or a write past a buffer's end."
-    elif heap and heap.warning and _SAVE_HEAP in heap.warning:
+    elif heap and heap.warning and SAVE_HEAP in heap.warning:
         hint = heap.warning
     elif here:
         hint = "Look for a NULL or freed pointer. A *_create or malloc gives NULL on a full heap."
     elif caller:
-        hint = "It was inside the SDK call on this line; look for a NULL or destroyed argument."
+        hint = "The line is the caller: the fault was inside this SDK call, or just after it."
+    elif symbols.available(device):
+        hint = "The log does not say where."
     else:
-        hint = (
-            "The addresses lie in the firmware, so look for a layer, window or text buffer that "
-            "was freed while in use, or for a stack overflow."
-            if symbols.available(device)
-            else "For the line, install the project folder, whose build has the symbols."
-        )
-    return replace(crash, hint=hint)
+        return replace(crash, hint=f"For the line: {INSTALL_PROJECT}")
+    debugger = device.debugger
+    unseen = (
+        "The debugger was not attached at the time." if debugger.tracer else debugger.missing.why
+    )
+    return replace(crash, hint=f"{hint} {unseen}")
+
+
+def _leaks(lines: list[LogLine], device: Device) -> list[Site] | None:
+    ends = (it for it in reversed(lines) if it.source == "watch" and _HEAP.match(it.message))
+    last = next(ends, None)
+    return device.debugger.records.leaks_at_exit(last)[:_MAX_LEAKS] or None if last else None
 
 
 def _js_error(lines: list[LogLine], device: Device) -> Crash | None:
@@ -134,14 +180,14 @@ def _js_error(lines: list[LogLine], device: Device) -> Crash | None:
 
 def _heap(messages: list[str]) -> Heap | None:
     refused = next(filter(_NO_MEMORY.search, messages), None)
-    out_of_memory = f"Out of memory: {refused}. {_SAVE_HEAP}" if refused else None
+    out_of_memory = f"Out of memory: {refused}. {SAVE_HEAP}" if refused else None
     usage = next(filter(None, map(_HEAP.match, reversed(messages))), None)
     if not usage:
         return Heap(warning=out_of_memory) if refused else None
     total, peak, leaked = map(int, usage.groups())
     warning = out_of_memory
     if not warning and peak > total * _FULL_HEAP:
-        warning = f"The heap was nearly full. {_SAVE_HEAP}"
+        warning = f"The heap was nearly full. {SAVE_HEAP}"
     elif not warning and leaked > _FIRMWARE_OWN_BYTES and not any(map(_FAULT.match, messages)):
         warning = "Memory was still allocated at exit: each *_create needs its *_destroy."
     return Heap(total, peak, leaked, warning)

@@ -28,6 +28,7 @@ Action = Callable[Concatenate[Device, P], str | None]
 _POLL_SECONDS = 0.025
 # Long enough for a menu to scroll; only a screen that never rests waits this long.
 _BETWEEN_PRESSES_SECONDS = 0.6
+_UNCAUGHT = "The phone-side JavaScript threw this, and nothing caught it."
 _DOUBTFUL = "presses changed nothing and may be lost: the machine or the app was very busy."
 
 
@@ -141,7 +142,10 @@ class WatchSession:
         self.interrupted, self.launched = None, True
         earlier = (it for it in self.logs.since(self._since) if it.cursor < self.logs.launch.start)
         own = [line for line in earlier if line.app in (None, replaced)]
-        self._previous_run, self._since = incidents.of_previous_run(own), self.logs.launch.start
+        self._previous_run, self._since = (
+            incidents.of_previous_run(own, self.device),
+            self.logs.launch.start,
+        )
 
     @contextmanager
     def isolated(self) -> Iterator[None]:
@@ -215,7 +219,7 @@ class WatchSession:
         if fault := self.events().incidents.fault:
             raise FlowError(
                 f"{fault}.",
-                fault.hint or "The phone-side JavaScript threw this, and nothing caught it.",
+                fault.hint or ("`crash` has the backtrace." if fault.kind else _UNCAUGHT),
                 "Fix that, then run it again.",
             )
 
@@ -231,6 +235,7 @@ class WatchSession:
             )
 
     def _begin_action(self, device: Device) -> None:
+        device.debugger.begin_action()
         if self.tracks_change:
             self.before = device.camera.glance()
         if self.acted_at is None:
@@ -239,6 +244,8 @@ class WatchSession:
     def _ready(self) -> Device:
         backend, boots = self.backend, self.backend.boots
         device = backend.connected()
+        if not device or device is not self._checked:
+            backend.attach_debugger()
         if not device:
             may_boot = not self._read_only and (self._start or bool(self.recovery))
             device = backend.device = backend.connect(may_boot)
@@ -249,10 +256,12 @@ class WatchSession:
             device.watch.check()
         if backend.boots != boots:
             self.booted = True
+            backend.attach_debugger()
             if self.acted_at is not None or not self._start:
                 self.interrupted = self.interrupted or _interrupted("nothing was sent")
         # Another server may have used it last.
         device.recall()
+        device.use(backend.debugger)
         self.device = self._checked = device
         return device
 

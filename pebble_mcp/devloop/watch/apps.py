@@ -18,6 +18,7 @@ from libpebble2.util.hardware import PebbleHardware
 from pebble_mcp import bundle, work
 from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop import build
+from pebble_mcp.devloop.debug.commands import memory
 from pebble_mcp.devloop.phone import control
 from pebble_mcp.devloop.watch.camera import WatchClock
 from pebble_mcp.devloop.watch.connection import started, stopped
@@ -135,6 +136,7 @@ def launch(device: Device) -> None:
 def await_first_screen(device: Device) -> None:
     device.settled = device.camera.settle(device.camera.glance(), _FIRST_SCREEN_SECONDS)
     control.settle(device)
+    memory.mark_launch(device.debugger)
 
 
 def _own_app(device: Device) -> str:

@@ -27,7 +27,8 @@ class WatchClock:
 
     def __init__(self, watch: Watch) -> None:
         self._watch = watch
-        self._started = self._last = time.monotonic()
+        self._started = time.monotonic()
+        self._last = self._started - watch.halted_seconds()
         self.seconds = 0.0
         self.busy = False
         """The app has hogged the processor for so long that waiting on is useless."""
@@ -39,7 +40,7 @@ class WatchClock:
     def beat(self, timeout: float | None = None) -> None:
         work.sleep(_POLL_SECONDS)
         self.busy = self._watch.time(timeout or stretched(_BUSY_SECONDS)) is None
-        now = time.monotonic()
+        now = time.monotonic() - self._watch.halted_seconds()
         self.seconds += min(now - self._last, self._MOST_PER_BEAT)
         self._last = now
 

@@ -3,6 +3,7 @@
 import struct
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,8 @@ class Watch:
         self.logs = logs
         self.running: str | None = None
         """The foreground app's UUID, when the watch has said it."""
+        self.halted_seconds: Callable[[], float] = float
+        """How long the debugger has kept it from running, in all."""
         self._answered_at = 0.0
         try:
             self.link.on(AppLogMessage, self._watch_logged)

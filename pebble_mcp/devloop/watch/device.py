@@ -9,6 +9,7 @@ from typing import Any
 
 from pebble_mcp import bundle
 from pebble_mcp.bundle import Bundle
+from pebble_mcp.devloop.debug.debugger import Debugger
 from pebble_mcp.devloop.emulator import hooks
 from pebble_mcp.devloop.emulator.cache import Cache
 from pebble_mcp.devloop.emulator.monitor import Monitor
@@ -28,6 +29,9 @@ class App:
 
 
 class Device:
+    debugger: Debugger
+    """Set by the session that takes it."""
+
     def __init__(self, watch: Watch, sdk: Sdk | None, emulator: Recorded | None) -> None:
         self.watch = watch
         self.platform = watch.platform
@@ -56,6 +60,11 @@ class Device:
     def recall(self) -> None:
         if self.data_dir:
             self.cache = Cache.load(self.data_dir / "pebble-mcp.json")
+
+    def use(self, debugger: Debugger) -> None:
+        self.debugger, self.watch.halted_seconds = debugger, debugger.halted_seconds
+        if self.cache.pbw:
+            debugger.add_build(Path(self.cache.pbw), self.platform.name)
 
     def remember(self) -> None:
         if self.data_dir:

@@ -1,0 +1,66 @@
+"""Globals and statics."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from pebble_mcp.devloop.debug.debugger import Debugger
+from pebble_mcp.devloop.debug.elf.locations import Context, OptimisedOut
+from pebble_mcp.devloop.debug.probe.memory import Unreadable
+from pebble_mcp.devloop.debug.values.expressions import evaluate
+from pebble_mcp.devloop.debug.values.names import Names
+from pebble_mcp.devloop.debug.values.value import OPTIMISED_OUT, Printer, Shown, Value
+
+_ROOM = 3400
+# Depth, items and characters, tried in turn until the answer fits.
+_DETAIL = ((4, 64, 1000), (3, 12, 80), (2, 6, 48), (1, 4, 32), (0, 0, 16))
+
+
+def listing(debugger: Debugger) -> dict[str, Shown]:
+    with _names(debugger) as (names, printer):
+        values = {name: names.value(die) for name, die in names.globals.items()}
+        for depth, items, characters in _DETAIL[1:]:
+            printer = replace(printer, depth=depth, items=items, characters=characters)
+            shown = {name: printer.show(value) for name, value in values.items()}
+            if _fits(shown):
+                return shown
+    while not _fits(shown):
+        shown.popitem()
+    return shown | {"…": f"{len(values) - len(shown)} more; give one as the expression"}
+
+
+def value(debugger: Debugger, expression: str) -> Shown:
+    """A pointer to one of the app's own structs gives that struct."""
+    with _names(debugger) as (names, printer):
+        try:
+            found = _followed(evaluate(expression, names), printer)
+        except OptimisedOut:
+            return OPTIMISED_OUT
+        except Unreadable as error:
+            return f"<{error}>"
+        for depth, items, characters in _DETAIL:
+            shown = replace(printer, depth=depth, items=items, characters=characters).show(found)
+            if _fits(shown):
+                break
+        return shown
+
+
+def _followed(found: Value, printer: Printer) -> Value:
+    target = found.type.target
+    if found.type.kind != "pointer" or target.kind != "struct" or not target.size:
+        return found
+    usable = found.number() and not printer.describe(found.number()).startswith("freed")
+    return found.element(0) if usable else found
+
+
+@contextmanager
+def _names(debugger: Debugger) -> Iterator[tuple[Names, Printer]]:
+    with debugger.inside() as (run, halt):
+        process = run.process
+        context = Context(halt.memory, process.code.start)
+        yield Names(process.require_program(), context), Printer(run.describe)
+
+
+def _fits(shown: Shown) -> bool:
+    return len(json.dumps(shown, ensure_ascii=False).encode()) <= _ROOM

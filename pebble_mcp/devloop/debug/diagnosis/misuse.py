@@ -1,0 +1,53 @@
+"""Misuse of the heap, which the watch itself lets pass until something breaks elsewhere."""
+
+import re
+from itertools import takewhile
+
+from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Scene
+from pebble_mcp.devloop.debug.process import Process
+from pebble_mcp.devloop.debug.stack.unwind import Frame
+from pebble_mcp.devloop.debug.trace.allocations import Block
+
+# Apps destroy parents before their children and windows before their layers, and the firmware then
+# unlinks one from the other. It is too common, and too harmless, to fail an app for.
+_TEARDOWN = re.compile(r"_deinit$|_destroy$|remove|unload|unschedule")
+_DRAWING = "layer_render_tree"
+
+
+def is_teardown(process: Process, frames: list[Frame]) -> bool:
+    firmware = takewhile(lambda frame: frame.at not in process.code, frames)
+    return any(_TEARDOWN.search(process.firmware.name_at(frame.at)) for frame in firmware)
+
+
+def is_the_apps_doing(scene: Scene) -> bool:
+    inside = scene.firmware_functions
+    return not inside or _DRAWING in inside or bool(scene.app_frames)
+
+
+def explain(scene: Scene, misuse: str, block: Block) -> Diagnosis:
+    if misuse == "overrun":
+        return scene.report(
+            "bad_pointer",
+            f"The app wrote past the end of the {block.requested:,} bytes from {block.call}, "
+            f"{scene.where}.",
+            "Allocate more, or write less. A string needs one more byte than its length.",
+        )
+    history = f"It came from {block.call}, and {block.freed_by} freed it."
+    if misuse == "double_free":
+        return scene.report(
+            "double_free",
+            f"The app freed memory twice, the second time {scene.where}. {history}",
+            "Set the pointer to NULL when you free it.",
+        )
+    if not scene.app_frames and _DRAWING in scene.firmware_functions:
+        return scene.report(
+            "use_after_free",
+            f"A layer was drawn from freed memory. {history}",
+            "A layer keeps the pointer to its text, font or bitmap, not a copy. Keep that alive, "
+            "or give the layer another first.",
+        )
+    return scene.report(
+        "use_after_free",
+        f"The app used freed memory {scene.where}. {history}",
+        "Set the pointer to NULL when you free it, and check it before each use.",
+    )

@@ -1,0 +1,101 @@
+"""What the debugger has seen. It outlasts a run of the app, and a connection to the stub."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis
+from pebble_mcp.devloop.debug.elf.program import Program
+from pebble_mcp.devloop.debug.process import Process
+from pebble_mcp.devloop.debug.trace.allocations import Block
+from pebble_mcp.devloop.debug.trace.ledger import Vibration
+from pebble_mcp.devloop.debug.trace.run import Site, sites_of
+from pebble_mcp.devloop.watch.logs import LogBuffer, LogLine
+
+PLACE = "debugger"
+"""Of the log lines that stand for findings, so that these are reported when and as logs are."""
+
+_KEPT = 16
+_KEPT_VIBRATIONS = 1000
+
+
+@dataclass(frozen=True)
+class _Finding:
+    process: Process
+    cursor: int
+    explain: Callable[[], Diagnosis]
+    aftermath: str | None
+    """What to say if the app runs on. None for a crash."""
+
+
+class Records:
+    def __init__(self, logs: LogBuffer) -> None:
+        self.programs: dict[object, Program] = {}
+        self.vibration_count = 0
+        self._logs = logs
+        self._findings: deque[_Finding] = deque(maxlen=_KEPT)
+        self._exits: deque[tuple[int, str, list[Block]]] = deque(maxlen=_KEPT)
+        self._vibrations: deque[tuple[int, Vibration]] = deque(maxlen=_KEPT_VIBRATIONS)
+
+    def add_finding(
+        self, process: Process, explain: Callable[[], Diagnosis], aftermath: str | None
+    ) -> None:
+        """`explain` takes time, and is called when the watch runs again."""
+        self._findings.append(_Finding(process, self._logs.end, cache(explain), aftermath))
+        message = "crashed" if aftermath is None else "misused memory"
+        self._logs.add("watch", PLACE, f"The {process.kind} {message}.", process.uuid)
+
+    def diagnosis(self, line: LogLine) -> Diagnosis | None:
+        """What lies behind a line of the debugger's."""
+        found = self._before(line) if line.place == PLACE else None
+        if not found:
+            return None
+        of_run = [it for it in list(self._findings) if it.process is found.process]
+        diagnosis = found.explain()
+        hints = [diagnosis.hint]
+        if all(it.aftermath is not None for it in of_run):
+            hints.insert(0, found.aftermath)
+        elif found.aftermath is None and of_run[0] is not found:
+            hints.append(f"Earlier: {of_run[0].explain().message}")
+        return replace(diagnosis, hint=" ".join(filter(None, hints)) or None)
+
+    def repeats(self, line: LogLine) -> bool:
+        """Whether the firmware's line about a crash follows one of the debugger's about it."""
+        found = self._before(line)
+        if not found or found.aftermath is not None or found.process.uuid not in line.message:
+            return False
+        return self._is_next(found.cursor, line)
+
+    def add_exit(self, app: str, held: list[Block]) -> None:
+        self._exits.append((self._logs.end, app, held))
+
+    def leaks_at_exit(self, line: LogLine) -> list[Site]:
+        """`line` is the firmware's about the heap of an app that has ended."""
+        for cursor, app, held in reversed(list(self._exits)):
+            if cursor <= line.cursor:
+                return (
+                    sites_of(held)
+                    if line.app in (None, app) and self._is_next(cursor, line)
+                    else []
+                )
+        return []
+
+    def add_vibration(self, vibration: Vibration) -> None:
+        self._vibrations.append((self.vibration_count, vibration))
+        self.vibration_count += 1
+
+    def vibrations(self, since: int) -> list[Vibration]:
+        """`since` is an earlier `vibration_count`."""
+        return [vibration for number, vibration in list(self._vibrations) if number >= since]
+
+    def _before(self, line: LogLine) -> _Finding | None:
+        return next((it for it in reversed(list(self._findings)) if it.cursor <= line.cursor), None)
+
+    def _is_next(self, cursor: int, line: LogLine) -> bool:
+        """Whether it is the first of its kind since `cursor`, and so not about a later run that
+        the debugger did not see."""
+        kind = line.message[:10]
+        return line == next(
+            (it for it in self._logs.since(cursor) if it.message[:10] == kind), None
+        )

@@ -1,0 +1,1 @@
+"""Call stacks: unwinding them, and naming the app's lines in them."""

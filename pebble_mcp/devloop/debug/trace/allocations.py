@@ -1,0 +1,188 @@
+"""Each allocation and free in the app's heap, with the SDK call that made it."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pebble_mcp.devloop.debug.heap import AppHeap
+from pebble_mcp.devloop.debug.probe.memory import Memory
+from pebble_mcp.devloop.debug.probe.target import LR, PC, Halt, Target, Trap, Trigger
+from pebble_mcp.devloop.debug.process import Process
+from pebble_mcp.devloop.debug.stack import unwind
+from pebble_mcp.devloop.debug.stack.backtrace import sdk_callee
+from pebble_mcp.devloop.debug.stack.origin import Call
+from pebble_mcp.devloop.debug.trace.returns import on_return
+
+CREATES = re.compile(r"_create|_clone$|alloc$|^fonts_load_custom_font")
+"""The calls whose result the app has to give back."""
+DESTROYS = re.compile(r"_destroy$|free$|^fonts_unload_custom_font")
+
+# Each watchpoint slows every access to its page.
+_MAX_WATCHED = 48
+_MAX_REMEMBERED = 256
+_MAX_EXCUSED = 4
+_STACK_BYTES = 768
+
+
+@dataclass(eq=False)
+class Block:
+    address: int
+    size: int
+    """With its header."""
+    requested: int
+    call: Call | None
+    """None for the firmware's own."""
+    freed_by: Call | None = None
+    excused: int = 0
+    trap: Trap | None = None
+    """On what follows it while it is allocated, and on itself once it is freed."""
+
+    @property
+    def owned(self) -> bool:
+        return bool(self.call and CREATES.search(self.call.name))
+
+    def holds(self, address: int) -> bool:
+        return self.address <= address < self.address + self.requested
+
+
+@dataclass(frozen=True)
+class Failure:
+    requested: int
+    call: Call | None
+    at: float
+
+
+class AllocationTracer:
+    def __init__(
+        self,
+        target: Target,
+        process: Process,
+        heap: AppHeap,
+        on_misuse: Callable[[Halt, str, Block], None],
+    ) -> None:
+        """`on_misuse` hears of an "overrun", a "use_after_free" or a "double_free"."""
+        self.live: dict[int, Block] = {}
+        self.freed: dict[int, Block] = {}
+        """Those that the app owned, until their memory is given out again."""
+        self.failure: Failure | None = None
+        self.active = True
+        self._target, self._process, self._heap = target, process, heap
+        self._on_misuse = on_misuse
+        self._calls: list[Call] = []
+        self._watched: list[Block] = []
+        self._lifted: list[Block] = []
+        self._returning: Trap | None = None
+        # The first thing that heap_malloc and heap_free do is to read this field.
+        begin = heap.address + process.firmware.layout("Heap").offset("begin")
+        self._entry = target.set(Trap(Trigger.READ, begin, 4, self._entered))
+
+    def stop(self) -> None:
+        self.active = False
+        self._target.clear(self._entry, *filter(None, [self._returning]))
+        for block in list(self._watched):
+            self.unwatch(block)
+
+    def called(self, halt: Halt, call: Call) -> None:
+        """Told of each call that creates or destroys."""
+        self._calls = [it for it in self._calls if it.frame.sp > call.frame.sp] + [call]
+        if DESTROYS.search(call.name) and (block := self.freed.get(call.arguments[0])):
+            self._on_misuse(halt, "double_free", block)
+
+    def _call_in_progress(self, memory: Memory, top: unwind.Frame) -> Call | None:
+        """The innermost SDK call on the stack, but for the event loop."""
+        for frame in unwind.unwind(self._process, memory, top):
+            for call in self._calls:
+                if (call.frame.pc, call.frame.sp) == (frame.pc, frame.sp):
+                    return call
+            if frame.at in self._process.code:
+                name = sdk_callee(self._process, frame)
+                return (
+                    Call(self._process, name, frame) if name and name != "app_event_loop" else None
+                )
+        return None
+
+    def block_at(self, address: int) -> Block | None:
+        blocks = (*self.live.values(), *self.freed.values())
+        return next((block for block in blocks if block.holds(address)), None)
+
+    def unwatch(self, block: Block) -> None:
+        if block.trap:
+            self._target.clear(block.trap)
+            self._watched.remove(block)
+            block.trap = None
+
+    def excuse(self, block: Block) -> None:
+        """Let an access pass. Each takes a single step, so only a few are worth it."""
+        block.excused += 1
+        if block.excused > _MAX_EXCUSED:
+            self.unwatch(block)
+
+    def _entered(self, halt: Halt) -> None:
+        registers, memory = halt.registers, halt.memory
+        top = unwind.top(registers)
+        memory.prefetch((top.sp, top.sp + _STACK_BYTES))
+        frame, firmware = next(unwind.unwind(self._process, memory, top)), self._process.firmware
+        function, argument = firmware.name_at(registers[PC]), registers[1]
+        saved = firmware.image.frames.saved_at(top.pc, LR)
+        if saved is None or frame.address is None or (function == "heap_free" and not argument):
+            halt.skip_load()
+            return
+        call = self._call_in_progress(memory, top)
+        if function == "heap_free" and argument in self.freed:
+            self._on_misuse(halt, "double_free", self.freed[argument])
+
+        def returned(halt: Halt) -> None:
+            self._returning = None
+            if function == "heap_malloc":
+                self._allocated(halt, argument, call)
+            elif function == "heap_free":
+                self._released(argument, call)
+            for trap in (self._entry, *(block.trap for block in self._lifted)):
+                if trap and not self._target.is_set(trap):
+                    self._target.set(trap)
+            self._lifted.clear()
+
+        self._target.clear(self._entry)
+        self._returning = on_return(self._target, frame.address + saved, returned)
+
+    def _allocated(self, halt: Halt, requested: int, call: Call | None) -> None:
+        address, header = halt.registers[0], self._heap.header_bytes
+        if not address:
+            self.failure = Failure(requested, call, time.monotonic()) if requested else self.failure
+            return
+        block = Block(address, self._heap.size_of(halt.memory, address), requested, call)
+        self.live[address] = block
+        end = address + block.size
+        for old in list(self.freed.values()):
+            # Splitting a free block also writes a header on each side of the new one.
+            if old.address < end + header and address - 2 * header < old.address + old.requested:
+                self.unwatch(self.freed.pop(old.address))
+        if call and call.name.endswith("alloc") and end - header in self._heap.span:
+            self._watch(block, Trigger.WRITE, end - header, header, "overrun")
+
+    def _released(self, address: int, call: Call | None) -> None:
+        block = self.live.pop(address, None)
+        if not block:
+            return
+        self.unwatch(block)
+        if block.owned and call:
+            block.freed_by = call
+            self.freed[address] = block
+            self._watch(block, Trigger.ACCESS, address, block.requested, "use_after_free")
+            if len(self.freed) > _MAX_REMEMBERED:
+                self.unwatch(self.freed.pop(next(iter(self.freed))))
+
+    def _watch(self, block: Block, trigger: Trigger, start: int, size: int, misuse: str) -> None:
+        def touched(halt: Halt) -> None:
+            if self._returning:
+                # It is the heap's own code at work.
+                self._target.clear(trap)
+                self._lifted.append(block)
+            else:
+                self._on_misuse(halt, misuse, block)
+
+        trap = block.trap = self._target.set(Trap(trigger, start, size, touched))
+        self._watched.append(block)
+        if len(self._watched) > _MAX_WATCHED:
+            self.unwatch(self._watched[0])

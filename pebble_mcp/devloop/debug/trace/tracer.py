@@ -1,0 +1,227 @@
+"""The traps that stay set while the debugger is attached, and what they record."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from enum import Flag, auto
+from functools import partial
+
+from pebble_mcp.devloop.debug.diagnosis import capture, faults, misuse
+from pebble_mcp.devloop.debug.diagnosis.scene import Scene
+from pebble_mcp.devloop.debug.elf.firmware import Firmware
+from pebble_mcp.devloop.debug.heap import AppHeap
+from pebble_mcp.devloop.debug.probe.memory import Unreadable
+from pebble_mcp.devloop.debug.probe.target import Halt, Target, Trap, Trigger
+from pebble_mcp.devloop.debug.process import Kind, Process
+from pebble_mcp.devloop.debug.records import Records
+from pebble_mcp.devloop.debug.stack import unwind
+from pebble_mcp.devloop.debug.stack.origin import Call
+from pebble_mcp.devloop.debug.trace.allocations import CREATES, DESTROYS, AllocationTracer, Block
+from pebble_mcp.devloop.debug.trace.calls import CallTracer
+from pebble_mcp.devloop.debug.trace.events import EventTracer
+from pebble_mcp.devloop.debug.trace.ledger import COSTLY, RARE, Ledger, vibration_of
+from pebble_mcp.devloop.debug.trace.run import Run
+from pebble_mcp.devloop.debug.values.value import NULL_PAGE
+
+
+class Trace(Flag):
+    NOTHING = 0
+    HEAP = auto()
+    VIBRATIONS = auto()
+    CALLS = auto()
+    ENERGY = auto()
+
+
+# Tracing that nobody asked for ends when it halts the watch this often, for this long.
+_BUSY_STOPS_PER_SECOND, _BUSY_SECONDS = 200, 3
+_TOO_BUSY = "The app allocates so often that following its heap slowed it, so that was given up."
+_RUNS_ON = "The app runs on for now, and may crash later."
+_NULL_READ = "This emulator lets that read pass, but a watch would crash."
+_TOO_LATE = "The app was already running when the debugger began to follow its heap."
+
+
+class Tracer:
+    def __init__(
+        self, target: Target, firmware: Firmware, records: Records, default: Trace, asked: Trace
+    ) -> None:
+        """`default` is traced while it is cheap, and `asked` at any cost."""
+        self.target, self.firmware = target, firmware
+        self.run: Run | None = None
+        self.worker: Process | None = None
+        self._records, self._default, self._asked = records, default, asked
+        self._calls = CallTracer(target, self._called)
+        self._window = (time.monotonic(), 0, 0)
+        # Only the vector table: what follows it, the firmware reads at each system call.
+        vectors = min(firmware.image.functions[0].address, NULL_PAGE)
+        self._null_trap = Trap(Trigger.READ, 0, vectors, self._read_null)
+        target.on_idle = self._check_cost
+        with target.halted() as halt:
+            for name in filter(firmware.has, capture.HANDLERS):
+                target.break_at(firmware.address(name), partial(self._faulted, capture.exception))
+            for name in filter(firmware.has, capture.CHECKS):
+                target.break_at(
+                    firmware.address(name), partial(self._faulted, capture.failed_check)
+                )
+            target.break_at(firmware.address("prv_app_task_main"), self._app_started)
+            target.break_at(firmware.address("prv_worker_task_main"), self._worker_started)
+            target.break_at(firmware.address("process_manager_process_cleanup"), self._ended)
+            target.break_at(firmware.address("app_state_deinit"), self._exiting)
+            self.worker = self._process("worker", halt)
+            self._begin_run(halt, from_launch=False)
+
+    def ask_for(self, asked: Trace) -> None:
+        with self.target.halted():
+            self._asked = asked
+            self._arm(from_launch=False)
+
+    def identify(self) -> None:
+        """A program has been added, which may be the one that runs."""
+        with self.target.halted() as halt:
+            for process in self._processes():
+                if not process.program:
+                    process.identify(halt.memory, self._records.programs.values())
+            self._arm(from_launch=False)
+
+    def _process(self, kind: Kind, halt: Halt) -> Process | None:
+        # While the firmware boots, its variables hold anything.
+        with suppress(Unreadable):
+            programs = list(self._records.programs.values())
+            return Process.read(kind, halt.memory, self.firmware, programs)
+        return None
+
+    def _processes(self) -> list[Process]:
+        return [it for it in (self.run.process if self.run else None, self.worker) if it]
+
+    def _app_started(self, halt: Halt) -> None:
+        self._end_run()
+        self._begin_run(halt, from_launch=True)
+
+    def _worker_started(self, halt: Halt) -> None:
+        self.worker = self._process("worker", halt)
+        self._arm(from_launch=False)
+
+    def _begin_run(self, halt: Halt, *, from_launch: bool) -> None:
+        if process := self._process("app", halt):
+            self.run = Run(process, AppHeap(self.firmware, halt.memory), Ledger(self.target))
+        self.watch_null()
+        self._arm(from_launch=from_launch)
+
+    def _exiting(self, halt: Halt) -> None:
+        """The app's main has returned. This comes before the firmware logs the heap's figures."""
+        run = self.run
+        if run and run.allocations and run.process.is_current(halt.memory):
+            held = [block for block in run.allocations.live.values() if block.owned]
+            self._records.add_exit(run.process.uuid, held)
+
+    def _ended(self, halt: Halt) -> None:
+        if halt.registers[0] == self.firmware.layout("PebbleTask").constants["PebbleTask_App"]:
+            self._end_run()
+        else:
+            self.worker = None
+        self._arm(from_launch=False)
+
+    def _end_run(self) -> None:
+        if run := self.run:
+            run.ledger.close()
+            if run.allocations:
+                run.allocations.stop()
+            if run.events:
+                run.events.stop()
+        self.run = None
+
+    def _arm(self, *, from_launch: bool) -> None:
+        run, wanted = self.run, self._default | self._asked
+        if run and not run.process.faulted:
+            given_up = run.untraced == _TOO_BUSY and Trace.HEAP not in self._asked
+            if Trace.HEAP in wanted and not run.allocations and not given_up:
+                run.allocations = AllocationTracer(
+                    self.target, run.process, run.heap, self._misused
+                )
+                run.untraced = None if from_launch else run.untraced or _TOO_LATE
+            if Trace.ENERGY in wanted and not run.events:
+                run.events = EventTracer(self.target, run.process, from_launch=from_launch)
+        patterns = [RARE] if wanted else []
+        patterns += [CREATES, DESTROYS] if run and run.allocations else []
+        patterns += [COSTLY] if Trace.ENERGY in wanted else []
+        self._calls.trace(
+            self._processes(),
+            lambda name: Trace.CALLS in wanted or any(it.search(name) for it in patterns),
+        )
+
+    def _called(self, halt: Halt, call: Call) -> None:
+        if vibration := vibration_of(halt.memory, call):
+            self._records.add_vibration(vibration)
+            if self.run and self.run.events:
+                self.run.ledger.vibration_ms += sum(vibration.durations[::2])
+        run = self.run
+        if not run or call.process is not run.process:
+            return
+        run.ledger.add(call)
+        if run.allocations and (CREATES.search(call.name) or DESTROYS.search(call.name)):
+            run.allocations.called(halt, call)
+
+    def _check_cost(self) -> None:
+        """Give up the heap of an app that allocates all the time, as one that draws paths does."""
+        began, stops, busy = self._window
+        elapsed, run = time.monotonic() - began, self.run
+        if elapsed < 1:
+            return
+        rate = (self.target.stops - stops) / elapsed
+        busy = busy + 1 if rate > _BUSY_STOPS_PER_SECOND and not self._asked else 0
+        self._window = (time.monotonic(), self.target.stops, busy)
+        if busy >= _BUSY_SECONDS and run and run.allocations:
+            with self.target.halted():
+                run.allocations.stop()
+                run.allocations, run.untraced = None, _TOO_BUSY
+                self._arm(from_launch=False)
+
+    def _faulted(
+        self, read: Callable[[Halt, Process, Run | None], capture.Fault], halt: Halt
+    ) -> None:
+        process = next((it for it in self._processes() if it.is_current(halt.memory)), None)
+        run = self.run if process and process.kind == "app" else None
+        if not process or process.faulted:
+            return
+        process.faulted = True
+        if run and run.allocations:
+            run.allocations.stop()
+        explain = partial(faults.explain, read(halt, process, run), time.monotonic())
+        self._records.add_finding(process, explain, None)
+
+    def _misused(self, halt: Halt, kind: str, block: Block) -> None:
+        run = self.run
+        assert run and run.allocations and block.call
+        process, memory, top = run.process, halt.memory, unwind.top(halt.registers)
+        if not process.is_current(memory):
+            return run.allocations.unwatch(block)
+        frames, touched = unwind.backtrace(process, memory, top), kind == "use_after_free"
+        if touched and misuse.is_teardown(process, frames):
+            return run.allocations.excuse(block)
+        scene = Scene(process, run, memory, frames)
+        if touched and not misuse.is_the_apps_doing(scene):
+            return run.allocations.excuse(block)
+        run.allocations.unwatch(block)
+        return self._records.add_finding(
+            process,
+            partial(misuse.explain, scene, kind, block),
+            "" if kind == "double_free" else _RUNS_ON,
+        )
+
+    def _read_null(self, halt: Halt) -> None:
+        process = next((it for it in self._processes() if it.is_current(halt.memory)), None)
+        top = unwind.top(halt.registers)
+        # System calls run on another stack, and may read there on a watch too.
+        if not process or process.faulted or top.sp not in process.stack:
+            return halt.skip_load()
+        self.target.clear(self._null_trap)
+        run = self.run if process.kind == "app" else None
+        scene = Scene(process, run, halt.memory, unwind.backtrace(process, halt.memory, top))
+        explain = partial(faults.explain, capture.Fault(scene, address=0), time.monotonic())
+        return self._records.add_finding(process, explain, _NULL_READ)
+
+    def watch_null(self) -> None:
+        """Where the firmware lies at 0, the emulator lets an app read through NULL. One such read
+        is caught after each call of this."""
+        if self.firmware.image.read(0, 1) and not self.target.is_set(self._null_trap):
+            with self.target.halted():
+                self.target.set(self._null_trap)
