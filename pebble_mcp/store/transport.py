@@ -4,11 +4,14 @@ import email.utils
 import http.cookiejar
 import json
 import math
+import os
 import random
+import ssl
 import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import httpx
@@ -174,6 +177,7 @@ class Http:
                     self._client = httpx.Client(
                         headers={"User-Agent": f"pebble-mcp/{__version__}"},
                         cookies=http.cookiejar.CookieJar(no_cookies),
+                        verify=_tls(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR")),
                     )
                 except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
                     raise NetworkError(
@@ -235,6 +239,12 @@ class Http:
         except httpx.HTTPError as error:
             raise _no_answer(request.url, error) from error
         return Response(request.url, reply.status_code, reply.headers, body)
+
+
+@cache
+def _tls(*_variables: str | None) -> ssl.SSLContext:
+    """Shared, as loading the certificates takes 50 ms. httpx reads the variables itself."""
+    return httpx.create_ssl_context()
 
 
 def resolve(base: str, link: str) -> str:
