@@ -1,4 +1,4 @@
-"""Two ways to call tools with one interface: in this process, and over a server's stdio."""
+"""Three ways to call tools with one interface: the pipeline, MCP in this process, and stdio."""
 
 import base64
 import io
@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import warnings
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
 
 from pebble_mcp import settings
@@ -74,12 +74,13 @@ class Toolbox(Caller):
             self.pipeline.close()
 
 
-class StdioClient(Caller):
-    """The official MCP client, made blocking. `protocol` is "new" or "old"."""
+class McpClient(Caller):
+    """The official MCP client, made blocking, with a server of its own in this process.
 
-    def __init__(self, *flags, protocol="new", command=COMMAND, env=None):
-        self.command = [*command, *flags]
-        self.env = {**os.environ, **(env or {})}
+    `protocol` is "new" or "old".
+    """
+
+    def __init__(self, protocol="new"):
         self.protocol = protocol
         self.notifications = []
         self.progress = []
@@ -89,11 +90,10 @@ class StdioClient(Caller):
         import mcp
 
         with ExitStack() as stack:
+            server = self._server(stack)
             self.portal = stack.enter_context(anyio.from_thread.start_blocking_portal())
             client = mcp.Client(
-                mcp.StdioServerParameters(
-                    command=self.command[0], args=self.command[1:], env=self.env
-                ),
+                server,
                 mode="legacy" if self.protocol == "old" else "auto",
                 message_handler=self._heard,
                 cache=None,
@@ -104,6 +104,11 @@ class StdioClient(Caller):
 
     def __exit__(self, *_):
         self._stack.close()
+
+    def _server(self, stack):
+        from pebble_mcp.server import PebbleServer
+
+        return PebbleServer(stack.enter_context(closing(Pipeline(settings.load))))
 
     async def _heard(self, message):
         self.notifications.append(message)
@@ -154,6 +159,20 @@ class StdioClient(Caller):
 
     def call(self, tool, /, **arguments):
         return self.start(tool, **arguments).result(timeout=600)
+
+
+class StdioClient(McpClient):
+    """The same with a spawned server, which costs a second."""
+
+    def __init__(self, *flags, protocol="new", command=COMMAND, env=None):
+        super().__init__(protocol)
+        self.command = [*command, *flags]
+        self.env = {**os.environ, **(env or {})}
+
+    def _server(self, stack):
+        from mcp import StdioServerParameters
+
+        return StdioServerParameters(command=self.command[0], args=self.command[1:], env=self.env)
 
 
 def run_command(*arguments, timeout=300):

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 from pebble_mcp.devloop.emulator import state_file
 from pebble_mcp.devloop.sdk import process
 from tests import places
-from tests.clients import StdioClient, Toolbox
+from tests.clients import McpClient, StdioClient, Toolbox
 from tests.fakes import pebble_cli, pebble_emu_bt_connection, phone
 
 settings.register_profile(
@@ -75,8 +75,15 @@ def tools():
 
 
 @pytest.fixture
+def connect():
+    """Starts MCP servers in this process: `connect(protocol="old")`."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(McpClient(**options))
+
+
+@pytest.fixture
 def spawn():
-    """Starts real servers over stdio: `spawn("--read-only", protocol="old")`."""
+    """Starts servers over stdio, for tests of the process itself: `spawn("--read-only")`."""
     with ExitStack() as stack:
         yield lambda *flags, **options: stack.enter_context(StdioClient(*flags, **options))
 
@@ -135,6 +142,15 @@ def any_phone(any_emulator):
 def _stop_emulators():
     for row in state_file.recorded():
         process.end(row.processes())
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Tests that are picked out run in this process, which starts sooner and can be debugged."""
+    named = config.args_source is pytest.Config.ArgsSource.ARGS
+    if named or config.option.keyword or config.option.markexpr:
+        return 0
+    # Stand-ins mostly wait, while a real emulator needs a core.
+    return min(os.cpu_count() * (1 if places.REAL_SDK else 3), 12)
 
 
 def pytest_collection_modifyitems(items):

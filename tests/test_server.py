@@ -27,9 +27,9 @@ def test_capabilities_give_the_fix_for_each_locked_tier(spawn, protocol):
     assert "PEBBLE_API_TOKEN=pebble-login" in report["locked"]["tier4_auth"]["fix"]
 
 
-def test_a_cli_without_an_sdk_opens_the_dev_loop_and_gets_its_own_fix(spawn, fake_sdk):
+def test_a_cli_without_an_sdk_opens_the_dev_loop_and_gets_its_own_fix(connect, fake_sdk):
     fake_sdk.with_name("current").unlink()
-    report = spawn().ok("capabilities")
+    report = connect().ok("capabilities")
     assert report["tier3_devloop"]
     assert "pebble sdk install latest" in report["sdk_missing"]
     assert pebble_cli.calls() == []
@@ -99,8 +99,8 @@ def test_results_resources_and_prompts_on_the_wire(spawn, protocol):
 
 
 @pytest.mark.parametrize("protocol", ["old", "new"])
-def test_the_screen_is_live(fake_emulator, spawn, protocol):
-    server = spawn(protocol=protocol)
+def test_the_screen_is_live(fake_emulator, connect, protocol):
+    server = connect(protocol=protocol)
     with server.subscribed("pebble://screen") as heard:
         shown = server.ok("emu_start")
         wait_for(heard)

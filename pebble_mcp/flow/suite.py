@@ -47,8 +47,8 @@ def find_flows(paths: Sequence[Path]) -> list[Path]:
     """Each file, and the `.flow` files anywhere under each folder."""
     found: list[Path] = []
     for path in paths:
-        files = sorted(_flows_under(path)) if path.is_dir() else [path] * path.exists()
-        if not files:
+        files = sorted(_flows_under(path)) if path.is_dir() else [path]
+        if not (files and path.exists()):
             raise NotFoundError(
                 f"There is no flow at {path}.",
                 "The folder holds no .flow file." if path.is_dir() else "It does not exist.",

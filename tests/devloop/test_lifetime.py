@@ -123,8 +123,8 @@ def test_a_window_opens_only_where_there_is_a_display(
     assert [call["env"].get("SDL_VIDEODRIVER") for call in pebble_cli.calls()] == drivers
 
 
-def test_platforms_run_side_by_side_and_a_wipe_is_of_one(fake_emulator, spawn):
-    server = spawn()
+def test_platforms_run_side_by_side_and_a_wipe_is_of_one(fake_emulator, connect):
+    server = connect()
     project = probe.make(platforms=["emery", "chalk"])
     for platform in ("chalk", "emery"):
         server.ok("pebble_install", target=project, platform=platform)

@@ -1,4 +1,4 @@
-"""The dev loop through a spawned server: on the stand-in, and on the real emulator if present."""
+"""The dev loop through MCP: on the stand-in, and on the real emulator if present."""
 
 from pathlib import Path
 
@@ -13,8 +13,8 @@ OTHER_UUID = "0b8f6c1e-52d4-4a77-9a30-6f1d2c3e4b5a"
 
 
 @pytest.fixture(params=["new", "old"])
-def server(request, any_emulator, spawn):
-    return spawn(protocol=request.param)
+def server(request, any_emulator, connect):
+    return connect(protocol=request.param)
 
 
 @pytest.mark.parametrize("platform", ["emery", "gabbro", "flint"])
@@ -86,8 +86,8 @@ def start_listening(server, **arguments):
     return listening
 
 
-def test_a_listener_takes_no_line_and_no_crash_from_the_call_that_caused_it(any_emulator, spawn):
-    server = spawn()
+def test_a_listener_takes_no_line_and_no_crash_from_the_call_that_caused_it(any_emulator, connect):
+    server = connect()
     server.ok("pebble_install", target=probe.make())
     listening = start_listening(server, until_pattern="count=1")
     pressed = server.ok("emu_input", steps="press up\npress up")
@@ -110,8 +110,8 @@ def test_lines_that_only_a_listener_heard_are_not_news_again(fake_emulator, spaw
     assert server.ok("emu_screenshot")["logs"] == []
 
 
-def test_a_listener_that_loses_its_watch_says_so(fake_emulator, spawn):
-    server = spawn()
+def test_a_listener_that_loses_its_watch_says_so(fake_emulator, connect):
+    server = connect()
     server.ok("emu_start")
     listening = start_listening(server, until_pattern="never said")
     server.ok("emu_stop")

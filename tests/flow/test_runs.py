@@ -93,8 +93,8 @@ def test_a_long_run_is_a_job_that_can_be_resumed_or_cancelled(any_emulator, spaw
     assert server.finish("emu_input", steps='press up\nexpect text "Now"')["text"][0] == "Count 1"
 
 
-def test_a_cancelled_hold_lets_go_of_the_button(fake_emulator, spawn):
-    server = spawn()
+def test_a_cancelled_hold_lets_go_of_the_button(fake_emulator, connect):
+    server = connect()
     server.ok("pebble_install", target=probe.make())
     holding = server.start("emu_input", action="longpress", button="down", duration_ms=30_000)
     probe.wait_for(lambda: phone.notes("press"))

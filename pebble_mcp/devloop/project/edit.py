@@ -136,7 +136,9 @@ def update(path: Path, changes: Mapping[str, Any], cache_dir: Path) -> tuple[Pro
             before = copy.deepcopy(draft.value)
             apply(draft, key, value)
             changed += [] if json_edit.same(before, draft.value) else [key]
-        return draft.save(), changed + ["encoding"] * (draft.project.manifest.encoding != "utf-8")
+        if draft.project.manifest.encoding != "utf-8":
+            changed.append("encoding")
+        return draft.save(), changed
 
 
 def apply(draft: Draft, key: str, value: Any) -> None:

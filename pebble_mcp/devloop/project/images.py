@@ -70,9 +70,11 @@ def _measure(path: Path, color: bool, _changed: int) -> Measured:
     else:
         light = picture.convert("RGB").convert("L", (0.2126, 0.7152, 0.11, 0))
         bands = [light, light, light, picture.getchannel("A")]
-        reduced = Image.merge("RGBA", bands).point(lambda value: 255 * (value > 127))
+        reduced = Image.merge("RGBA", bands).point(lambda value: 255 if value > 127 else 0)
     # All clear pixels are one colour.
-    reduced.paste((0, 0, 0, 0), mask=reduced.getchannel("A").point(lambda alpha: 255 * (not alpha)))
+    reduced.paste(
+        (0, 0, 0, 0), mask=reduced.getchannel("A").point(lambda alpha: 0 if alpha else 255)
+    )
     red, green, blue, alpha = (int.from_bytes(band.tobytes()) // 85 for band in reduced.split())
     pixels = (alpha << 6 | red << 4 | green << 2 | blue).to_bytes(picture.width * picture.height)
     return Measured(*picture.size, len(set(pixels)), len(zlib.compress(pixels)))
