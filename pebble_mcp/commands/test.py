@@ -54,7 +54,8 @@ def _run_suite(options: argparse.Namespace, call: Call) -> int:
             _print(case)
             cases.append(case)
     junit.write(cases, where.resolve(options.junit or out_dir / "junit.xml"))
-    page = report.write(cases, where.resolve(options.html or out_dir / "report.html"))
+    page = where.resolve(options.html or out_dir / "report.html")
+    report.write(cases, page, call.settings.cache_dir)
     print(f"{suite.tally(cases)}. Report: {page}")
     verdicts = {case.verdict for case in cases}
     if suite.Verdict.COULD_NOT_RUN in verdicts:

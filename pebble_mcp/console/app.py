@@ -14,7 +14,7 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
 from pebble_mcp import pages
-from pebble_mcp.console import journal, status, tokens
+from pebble_mcp.console import journal, runs, status, tokens, watch
 from pebble_mcp.console.sessions import LIFETIME_SECONDS, Session, Sessions
 from pebble_mcp.console.visit import ROOT, Handler, Visit
 from pebble_mcp.errors import InputError, LimitError, LockedError, NotFoundError, PebbleError
@@ -24,7 +24,8 @@ from pebble_mcp.tokens import CONSOLE
 from pebble_mcp.tools.context import CALL
 from pebble_mcp.tools.pipeline import Pipeline, explain
 
-PAGES = (journal, tokens, status)
+DEV_LOOP_PAGES = (watch, runs)
+PAGES = (*DEV_LOOP_PAGES, journal, tokens, status)
 # The longest note, with every character of it escaped.
 MAX_FORM_BYTES = 2 * MB
 
@@ -43,8 +44,13 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 def create(pipeline: Pipeline, access: Access) -> ASGIApp:
     entrance = _Entrance(pipeline, access)
-    handlers = {key: handler for page in PAGES for key, handler in page.ROUTES.items()}
-    handlers["GET /home"] = lambda visit: RedirectResponse(f"{ROOT}/journal")
+    # A server for the ring alone offers no way to run code.
+    ring = pipeline.scope.ring
+    offered = [page for page in PAGES if not (ring and page in DEV_LOOP_PAGES)]
+    handlers = {key: handler for page in offered for key, handler in page.ROUTES.items()}
+    handlers["GET /home"] = lambda visit: RedirectResponse(
+        f"{ROOT}/{'journal' if ring else 'watch'}"
+    )
     handlers["POST /sign-out"] = entrance.sign_out
     handlers["GET /{anything:path}"] = _not_found
     routes = [Route(f"{ROOT}/sign-in", _with_headers(entrance.sign_in), methods=["GET", "POST"])]

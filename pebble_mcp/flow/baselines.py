@@ -19,9 +19,17 @@ _UPDATE = "run with update_baselines (--update-baselines) to store it."
 class Mismatch(FlowError):
     """The screen is not as stored. The flow can go on, to show every mismatch in one run."""
 
-    def __init__(self, what: str, why: str, next: str, pictures: dict[str, Path]) -> None:
+    def __init__(
+        self,
+        what: str,
+        why: str,
+        next: str,
+        pictures: dict[str, Path],
+        baseline: Path | None = None,
+    ) -> None:
         super().__init__(what, why, next)
         self.pictures = pictures
+        self.baseline = baseline
 
 
 def path_of(setup: Setup, platform: Platform, name: str) -> Path:
@@ -40,7 +48,7 @@ def expect(session: Session, name: str, allowed: float, seconds: float) -> None:
         session.check()
         session.require_app()
         first = session.stored.setdefault(str(path).casefold(), frame)
-        if _count(_differing(frame, first)) > allowed:
+        if _count(differing_pixels(frame, first)) > allowed:
             raise FlowError(
                 f"Two different screens are named {name}.",
                 "An earlier `expect shot` of this flow has the same file, and was stored.",
@@ -53,18 +61,18 @@ def expect(session: Session, name: str, allowed: float, seconds: float) -> None:
         actual = {"actual": session.take_shot(name).screen.path}
         why = f"{path} does not exist, and baselines are written only on request."
         raise Mismatch(
-            f"{name} has no baseline.", why, f"If the screen is right, {_UPDATE}", actual
+            f"{name} has no baseline.", why, f"If the screen is right, {_UPDATE}", actual, path
         )
     expected = load(path, platform)
     frame, held = session.until_shown(
         seconds,
         lambda: session.device.camera.shot(),
-        lambda seen: _count(_differing(seen, expected)) <= allowed,
+        lambda seen: _count(differing_pixels(seen, expected)) <= allowed,
     )
     shot = session.take_shot(name, frame).screen.path
     if held:
         return
-    differing = _differing(frame, expected)
+    differing = differing_pixels(frame, expected)
     left, top, right, bottom = differing.getbbox() or (0, 0, 0, 0)
     diff = sheet.difference(expected, frame, differing, shot.with_stem(f"{shot.stem}-diff"))
     raise Mismatch(
@@ -72,6 +80,7 @@ def expect(session: Session, name: str, allowed: float, seconds: float) -> None:
         f"{_count(differing)} pixels differ, within x {left}-{right - 1}, y {top}-{bottom - 1}.",
         f"Look at the diff. If the change is wanted, {_UPDATE}",
         {"expected": path, "actual": shot, "diff": diff},
+        path,
     )
 
 
@@ -94,14 +103,14 @@ def load(path: Path, platform: Platform) -> Frame:
 
 def _update(path: Path, frame: Frame, allowed: float) -> str | None:
     try:
-        if _count(_differing(frame, load(path, frame.platform))) <= allowed:
+        if _count(differing_pixels(frame, load(path, frame.platform))) <= allowed:
             return None
     except InputError:
         pass
     return f"Stored {frame.save(path)}"
 
 
-def _differing(one: Frame, other: Frame) -> Image.Image:
+def differing_pixels(one: Frame, other: Frame) -> Image.Image:
     return ImageChops.difference(one.indexes(), other.indexes()).point([0] + [255] * 255)
 
 

@@ -1,13 +1,22 @@
 """What running a flow gives."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
 
+from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop.session.incidents import Incidents
 from pebble_mcp.devloop.session.observation import Events, Observation, Screen
 from pebble_mcp.devloop.watch.logs import LogLine
 from pebble_mcp.errors import FlowError, PebbleError
+from pebble_mcp.flow.trace import TracedStep
 from pebble_mcp.platforms import Platform
+
+
+class Verdict(Enum):
+    PASSED = "passed"
+    FAILED = "failed"
+    COULD_NOT_RUN = "could not run"
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,16 @@ class PlatformRun:
     could_run: bool = True
     """False when the fault lay with the machine and not with the app or the flow."""
     seconds: float = 0.0
+    trace: list[TracedStep] = field(default_factory=list)
+    untraced: int = 0
+    """How many steps came before those that the trace keeps."""
+    app: Bundle | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        if not self.could_run:
+            return Verdict.COULD_NOT_RUN
+        return Verdict.FAILED if self.failures else Verdict.PASSED
 
     @property
     def logs(self) -> list[LogLine]:
@@ -71,6 +90,8 @@ class FlowRun:
     out_dir: Path
     runs: list[PlatformRun]
     contact_sheet: Path | None = None
+    id: str | None = None
+    """In the history that the console shows."""
 
     @property
     def shots(self) -> list[Shot]:

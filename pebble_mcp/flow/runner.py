@@ -12,12 +12,14 @@ from pebble_mcp.devloop.session.backend import Backend
 from pebble_mcp.devloop.session.pool import Emulators, Target
 from pebble_mcp.devloop.watch import apps
 from pebble_mcp.errors import FlowError, InputError, LockedError, PebbleError
-from pebble_mcp.flow import sheet
+from pebble_mcp.flow import history, sheet
 from pebble_mcp.flow.baselines import Mismatch
 from pebble_mcp.flow.parser import Flow
+from pebble_mcp.flow.record import Record
 from pebble_mcp.flow.results import Failure, FlowRun, PlatformRun
 from pebble_mcp.flow.session import Session, Setup
 from pebble_mcp.flow.steps.checks import ExpectChange, ExpectLog
+from pebble_mcp.flow.trace import Tracer
 from pebble_mcp.platforms import Platform
 
 
@@ -42,9 +44,8 @@ def run_flow(
             return _run_isolated(flow, emulators.backend(target), setup, folder)
 
         runs = work.in_parallel(run_on, targets, workers=max(2, os.cpu_count() or 1))
-    run = FlowRun(
-        flow.name, out_dir, runs, sheet.contact_sheet(runs, out_dir / "contact-sheet.png")
-    )
+    contact_sheet = sheet.contact_sheet(runs, out_dir / "contact-sheet.png")
+    run = FlowRun(flow.name, out_dir, runs, contact_sheet, _keep(flow, runs, setup))
     detail = run.failures[0].as_error().what if run.failures else ""
     outcomes.record(setup.settings.cache_dir, "flow", flow.name, run.passed, detail)
     return run
@@ -67,6 +68,7 @@ def run_steps(flow: Flow, session: Session) -> PlatformRun:
     if any(isinstance(it.step, ExpectChange) for it in flow.steps):
         session.tracks_change = True
         session.before = session.do(lambda device: device.camera.glance(), repeatable=True)
+    tracer = Tracer(session)
     try:
         for index, it in enumerate(flow.steps, 1):
             work.progress(f"{platform}: {it.source[:80]}", index - 1, len(flow.steps))
@@ -82,11 +84,13 @@ def run_steps(flow: Flow, session: Session) -> PlatformRun:
                 result.failures.append(Failure(it.line, it.source, platform, error, pictures))
                 break
             finally:
+                tracer.record(it)
                 result.notes += [f"Line {it.line} on {platform}: {note}" for note in session.notes]
                 session.notes.clear()
     finally:
         session.stop_recording()
     result.events = session.events()
+    result.app = app.bundle if (app := session.device.app) else None
     return result
 
 
@@ -96,6 +100,13 @@ def default_target(emulators: Emulators, setup: Setup) -> Target:
         built_for = package.bundle.platforms
         return known.DEFAULT if known.DEFAULT in built_for else built_for[-1]
     return emulators.choose(None)
+
+
+def _keep(flow: Flow, runs: list[PlatformRun], setup: Setup) -> str | None:
+    record = Record(flow.name, file=str(flow.file) if flow.file else None)
+    for run in runs:
+        record.add_run(str(run.platform or flow.name), run, flow.safety_rules)
+    return history.save(setup.settings.cache_dir, record)
 
 
 def _screen_after_failure(session: Session) -> dict[str, Path]:

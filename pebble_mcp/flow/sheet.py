@@ -29,13 +29,22 @@ def contact_sheet(runs: Sequence[PlatformRun], path: Path) -> Path | None:
     return write_atomic(path, png(_grid(rows))) if rows else None
 
 
+def marked(actual: Frame, differing: Image.Image) -> Image.Image:
+    """The differing pixels in red, on a faded copy."""
+    image = actual.image().convert("RGBA")
+    faded = image.convert("L").point(lambda value: 191 + value // 4)
+    image = Image.merge("RGBA", (faded, faded, faded, image.getchannel("A")))
+    image.paste(_MARK, mask=differing)
+    return image
+
+
 def difference(expected: Frame, actual: Frame, differing: Image.Image, path: Path) -> Path:
-    """Expected, actual, and the differing pixels in red on a faded copy, all at twice the size."""
-    marked = actual.image().convert("RGBA")
-    faded = marked.convert("L").point(lambda value: 191 + value // 4)
-    marked = Image.merge("RGBA", (faded, faded, faded, marked.getchannel("A")))
-    marked.paste(_MARK, mask=differing)
-    pictures = {"expected": expected.image(), "actual": actual.image(), "difference": marked}
+    """Expected, actual, and the differing pixels, all at twice the size."""
+    pictures = {
+        "expected": expected.image(),
+        "actual": actual.image(),
+        "difference": marked(actual, differing),
+    }
     cells = [
         (label, image.resize((image.width * 2, image.height * 2), Image.Resampling.NEAREST))
         for label, image in pictures.items()

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
 
 from pebble_mcp.devloop.session.pool import Emulators
@@ -11,17 +10,12 @@ from pebble_mcp.errors import NotFoundError, PebbleError
 from pebble_mcp.files import safe_name
 from pebble_mcp.flow import parser, runner
 from pebble_mcp.flow.results import Failure, PlatformRun
+from pebble_mcp.flow.results import Verdict as Verdict
 from pebble_mcp.flow.session import Setup
 from pebble_mcp.flow.words import StepError
 from pebble_mcp.platforms import Platform
 
 _NOT_SEARCHED = ("build", "node_modules")
-
-
-class Verdict(Enum):
-    PASSED = "passed"
-    FAILED = "failed"
-    COULD_NOT_RUN = "could not run"
 
 
 @dataclass(frozen=True)
@@ -38,9 +32,7 @@ class Case:
 
     @property
     def verdict(self) -> Verdict:
-        if not self.run.could_run:
-            return Verdict.COULD_NOT_RUN
-        return Verdict.FAILED if self.run.failures else Verdict.PASSED
+        return self.run.verdict
 
 
 def find_flows(paths: Sequence[Path]) -> list[Path]:

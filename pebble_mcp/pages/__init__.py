@@ -33,4 +33,11 @@ def _environment(package: str) -> Environment:
     )
     environment.globals.update(style=_STYLE, policy=POLICY)
     environment.filters["thousands"] = "{:,}".format
+    environment.filters["code"] = _with_code
     return environment
+
+
+def _with_code(text: str) -> Markup:
+    """Our own messages put commands in backticks."""
+    spans = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(it) if at % 2 else it for at, it in spans)

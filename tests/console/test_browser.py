@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pebble_mcp.ring.budget import Budget
+from tests import probe
 
 BROWSER = next(
     filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None
@@ -137,3 +138,74 @@ def test_tokens_and_status(page, look, console, journal):
     look("status")
     press(page, "Sign out")
     expect(page.get_by_label("Token")).to_be_visible()
+
+
+@pytest.fixture
+def watch_page(any_emulator, page):
+    """The emulator's settings must be there before the console starts."""
+    return page
+
+
+def test_watch_and_runs(watch_page, device, look, tools):
+    page, platform = watch_page, {"desk": "emery", "phone": "gabbro"}[device]
+    screen = page.get_by_role("img", name="The screen", exact=True)
+    expect(page.get_by_text("No emulator is running")).to_be_visible()
+    app = probe.make(platforms=[platform])
+    tools.ok("pebble_install", target=app, platform=platform)
+    expect(screen).to_have_attribute("data-frame", re.compile("."))
+    tools.ok("emu_input", button="up")
+    logs, steps = page.locator("#logs"), page.locator("#steps code")
+    expect(logs).to_contain_text("count=1")
+
+    press(page, "Erase and restart app")
+    expect(steps).to_have_count(1)
+    before = screen.get_attribute("data-frame")
+    press(page, "Down")
+    page.keyboard.press("ArrowDown")
+    expect(steps).to_have_count(3)
+    expect(screen).not_to_have_attribute("data-frame", before)
+    assert "Count -2" in tools.ok("emu_screenshot")["text"]
+    page.get_by_label("Any step").fill("pres up")
+    page.keyboard.press("Enter")
+    expect(page.locator("#said")).to_contain_text("Did you mean `press")
+    press(page, "Expect this text")
+    expect(steps).to_have_count(6)
+    page.get_by_role("button", name=re.compile("Remove .*Ready")).click()
+    expect(steps).to_have_count(5)
+    look("watch")
+    page.get_by_label("The flow's name").fill("count down")
+    press(page, "Save and run")
+    expect(page.get_by_text("Passed")).to_be_visible()
+    flow = app / "flows" / "count-down.flow"
+    assert flow.read_text().splitlines()[:4] == [
+        f"platforms {platform}",
+        'app ".."',
+        *["press down"] * 2,
+    ]
+    page.locator("label", has_text="press down").first.click()
+    step = page.locator(".step:visible")
+    expect(step).to_contain_text(re.compile("Count -1.*count=-1", re.DOTALL))
+    page.keyboard.press("ArrowDown")
+    expect(step).to_contain_text("Count -2")
+
+    flow.write_text("app ..\nexpect shot first within 0")
+    tools.ok("flow_run", flow_text=flow, update_baselines=True)
+    flow.write_text("app ..\npress up\nexpect shot first within 0")
+    tools.fails("flow_run", flow_text=flow)
+    go(page, "Runs")
+    look("runs")
+    page.get_by_role("link").filter(has_text="differs from its baseline").click()
+    pictures = [page.get_by_alt_text(it) for it in ("Expected", "Actual", "Difference")]
+    page.wait_for_load_state()
+    assert all(it.evaluate("it => it.naturalWidth") >= 200 for it in pictures)
+    assert len({it.bounding_box()["y"] for it in pictures}) == 1
+    look("trace")
+    press(page, "Accept as the baseline")
+    expect(page.get_by_text("Accepted")).to_be_visible()
+    press(page, "Run again")
+    expect(page.get_by_text("Passed")).to_be_visible()
+
+    go(page, "Watch")
+    page.get_by_role("button", name="Select").click(modifiers=["Shift"])
+    expect(page.locator("#crash")).to_contain_text(f"probe.c:{probe.CRASH_LINE}")
+    look("crash")

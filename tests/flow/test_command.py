@@ -62,7 +62,8 @@ def test_a_failure_exits_1_and_markup_stays_text(fake_emulator, machine):
     assert MARKUP in page.text and "<script>alert(2)</script>" in page.text
     assert "script" not in dict(page.tags)
     images = [attributes for tag, attributes in page.tags if tag == "img"]
-    assert [image["src"][:22] for image in images] == ["data:image/png;base64,"] * 2
+    assert {image["src"][:22] for image in images} == {"data:image/png;base64,"}
+    assert "The screen after line 1" in [image["alt"] for image in images]
 
 
 def test_a_broken_build_is_a_failure_with_its_line(fake_emulator, machine):

@@ -2,20 +2,25 @@
 
 import os
 import socket
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from pebble_mcp.devloop.watch.link import acknowledge_at_once
 
 _PROMPT = b"(qemu) "
 _ANSWER_SECONDS = 1.0
+_SHARE_SECONDS = 10
 
 
 class Monitor:
-    """It serves one client at a time, so the connection is closed between calls."""
+    """It serves one client at a time, so the connection is closed between calls, and while a
+    viewer asks for that, between dumps."""
 
     def __init__(self, port: int, folder: Path) -> None:
         self._port = port
-        self._file = folder / f"{os.getpid()}-{port}.ppm"
+        self._file = folder / f"{os.getpid()}-{id(self)}.ppm"
+        self._viewer_mark = folder / f"{port}.viewed"
         self._socket: socket.socket | None = None
         self._unavailable = False
 
@@ -37,7 +42,14 @@ class Monitor:
         except OSError:
             self._unavailable = True
             return None
+        with suppress(OSError):
+            if time.time() - self._viewer_mark.stat().st_mtime < _SHARE_SECONDS:
+                self.release()
         return content
+
+    def ask_to_share(self) -> None:
+        """Have this monitor's clients, in any process, make way between dumps for a while."""
+        self._viewer_mark.touch()
 
     def release(self) -> None:
         if self._socket:

@@ -58,6 +58,8 @@ class Camera:
         self._last: tuple[bytes, Frame] | None = None
         self.source = "watch"
         """Where the last picture came from: "framebuffer" or "watch"."""
+        self.latest: Frame | None = None
+        """The last picture that anyone looked at."""
         self.on_frame: Callable[[Frame], None] | None = None
 
     def release(self) -> None:
@@ -70,7 +72,7 @@ class Camera:
         frame = self._decoded(dump)
         # Vibration shakes the dump at each refresh; three alike show that it is not shaking.
         if frame and self._framebuffer.is_whole(frame) and dump == self._dump() == self._dump():
-            self.source = "framebuffer"
+            self.source, self.latest = "framebuffer", frame
             return frame
         return self._ask_watch(None if frame else dump)
 
@@ -82,11 +84,15 @@ class Camera:
         """Quick where possible, but it may lack the screen's outermost pixels."""
         dump = self._dump()
         if frame := self._decoded(dump):
-            self.source = "framebuffer"
+            self.source, self.latest = "framebuffer", frame
         frame = frame or self._ask_watch(dump)
         if self.on_frame:
             self.on_frame(frame)
         return frame
+
+    def peek(self) -> Frame | None:
+        """A rough shot, if one can be had without asking the watch."""
+        return self._decoded(self._dump())
 
     def settle(self, before: bytes | None, seconds: float = SETTLE_SECONDS) -> bool:
         """Wait until the screen has left `before` and is still. False if it never is."""
@@ -121,5 +127,5 @@ class Camera:
         frame = self._watch.screenshot()
         if untrusted and (after := self._dump()):
             self._framebuffer.learn(untrusted, frame, after)
-        self.source = "watch"
+        self.source, self.latest = "watch", frame
         return frame
