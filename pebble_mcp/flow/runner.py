@@ -65,6 +65,8 @@ def run_steps(flow: Flow, session: Session) -> PlatformRun:
     """Run on the watch as it is, until a step fails."""
     result = session.result
     result.platform = platform = session.do(lambda device: device.platform, repeatable=True)
+    for it in flow.steps:
+        session.backend.debugger.trace(it.step.traces())
     if any(isinstance(it.step, ExpectChange) for it in flow.steps):
         session.tracks_change = True
         session.before = session.do(lambda device: device.camera.glance(), repeatable=True)

@@ -58,6 +58,7 @@ class Session(WatchSession):
         self._recording: Recording | None = None
 
     def run(self, step: Step) -> None:
+        self.backend.debugger.trace(step.traces())
         step.run(self)
         self.check()
 

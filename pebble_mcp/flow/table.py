@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import MISSING, Field, dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
+from pebble_mcp.devloop.debug.trace.kinds import Trace
 from pebble_mcp.errors import quoted
 from pebble_mcp.flow.arguments import Argument
 from pebble_mcp.flow.words import StepError, Words
@@ -56,6 +57,10 @@ class Step:
     def add_to(self, flow: "Flow", statement: "Statement") -> None:
         """A step that shapes the flow overrides this, and not `run`."""
         flow.steps.append(statement)
+
+    def traces(self) -> Trace:
+        """What the debugger has to follow for it, from the flow's start."""
+        return Trace.NOTHING
 
     def prepare(self, setup: "Setup") -> None:
         """Build or read what it needs, before any step runs."""

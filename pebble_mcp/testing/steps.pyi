@@ -80,5 +80,21 @@ class Steps:
     def expect_shot(self, name: str, tolerance: int | str = '0', within: float = 5.0) -> None:
         """The screen equals its stored baseline. TOLERANCE is how many pixels may differ, or a
         share such as `2%`. After a mismatch the flow goes on. """
+    def mark(self) -> None:
+        """Where `expect no leak` and the counts of `inspect energy` start. """
+    def expect_no_leak(self, within: float = 1.5) -> None:
+        """Since the last `mark`, or else since the launch settled, nothing was allocated that is
+        still held. An object that took the place of a freed one does not count. """
+    def expect_heap_below(self, size: int) -> None:
+        """The heap's peak in this launch is under this. """
+    def expect_stack_below(self, size: int) -> None:
+        """The stack's peak in this launch is under this. """
+    def expect_vibration(self, within: float = 5.0) -> None:
+        """The app has vibrated since the last step that acted. """
+    def expect_no_vibration(self, within: float = 0.0) -> None:
+        """The app has not vibrated since the last step that acted, nor does for `within` more. """
+    def expect_value(self, expression: str, value: str | float | None, within: float = 5.0) -> None:
+        """A global or static, such as `s_stops[1].name`, has this value: a number, text, an enum's
+        name, `true`, `false` or `NULL`. """
     def inspect(self, what: str, expression: str = '') -> None:
         """What `emu_inspect` gives, under `inspected` in the result. """

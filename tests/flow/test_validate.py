@@ -82,7 +82,7 @@ def test_any_line_is_a_step_or_an_error_with_its_line(name, words):
     assert all(error.line >= 2 and error.fix for error in flow.errors)
 
 
-@pytest.mark.parametrize("line", ['expect "Green"', "expect vibration"])
+@pytest.mark.parametrize("line", ['expect "Green"', "expect backlight"])
 def test_an_unknown_check_gets_every_form_and_no_wild_guess(tools, line):
     (error,) = tools.ok("flow_validate", flow_text=f"tap\n{line}")["errors"]
     assert "`expect text" in error["fix"] and "`expect shot" in error["fix"]

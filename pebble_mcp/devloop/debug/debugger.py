@@ -1,5 +1,6 @@
 """One watch's debugger. It attaches to an emulator's gdb stub, and stays attached between calls."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,8 +17,10 @@ from pebble_mcp.devloop.debug.probe.lease import Lease
 from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable, Disconnected
 from pebble_mcp.devloop.debug.probe.target import Halt, Target
 from pebble_mcp.devloop.debug.records import Records
+from pebble_mcp.devloop.debug.trace.kinds import Trace
+from pebble_mcp.devloop.debug.trace.ledger import Vibration
 from pebble_mcp.devloop.debug.trace.run import Run
-from pebble_mcp.devloop.debug.trace.tracer import Trace, Tracer
+from pebble_mcp.devloop.debug.trace.tracer import Tracer
 from pebble_mcp.devloop.emulator import hooks
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.sdk import Sdk
@@ -26,13 +29,14 @@ from pebble_mcp.errors import PebbleError
 
 _DEFAULTS = {"crashes": Trace.NOTHING, "memory": Trace.HEAP | Trace.VIBRATIONS}
 _MAX_PROGRAMS = 8
+_ASKED_SECONDS = 600
 
 
 class Debugger:
     def __init__(self, logs: LogBuffer, cache_dir: Path, level: str) -> None:
         """`level` is "off", "crashes" or "memory": what is followed without being asked for."""
         self.records = Records(logs)
-        self.asked = Trace.NOTHING
+        self._asked = Trace.NOTHING
         self.firmware: Firmware | None = None
         self.missing: DebugUnavailable = DebugUnavailable(
             "A real watch has no debugger.", "Give platform, to run the app on an emulator."
@@ -40,6 +44,9 @@ class Debugger:
         """Why it is not attached, while it is not."""
         self.vibrations_reported = 0
         self.vibrations_at_action = 0
+        self.traced_at_action = Trace.NOTHING
+        """What has been followed without a break since the last step that acted."""
+        self._asked_at = 0.0
         self._cache_dir, self._level = cache_dir, level
         self._tracer: Tracer | None = None
         self._emulator: Recorded | None = None
@@ -63,8 +70,11 @@ class Debugger:
         """If it can. It also resumes a watch that another debugger has left halted."""
         if emulator != self._emulator:
             self.close()
+        if time.monotonic() - self._asked_at > _ASKED_SECONDS:
+            self.stop_tracing()
         try:
             if not self.tracer:
+                self.traced_at_action = Trace.NOTHING
                 self._halted_before, self._tracer = self.halted_seconds(), None
                 self._tracer = self._connect(emulator, sdk)
             self._emulator, self.missing = emulator, Disconnected()
@@ -90,10 +100,18 @@ class Debugger:
             with suppress(DebugUnavailable):
                 self.tracer.identify()
 
-    def trace(self, asked: Trace) -> None:
-        """Follow this from now on, in place of what was asked for before."""
-        if asked != self.asked:
-            self.asked = asked
+    def trace(self, more: Trace) -> None:
+        """Follow this too, until `stop_tracing` or until nothing has asked for a while."""
+        if more:
+            self._asked_at = time.monotonic()
+            self._ask_for(self._asked | more)
+
+    def stop_tracing(self) -> None:
+        self._ask_for(Trace.NOTHING)
+
+    def _ask_for(self, asked: Trace) -> None:
+        if asked != self._asked:
+            self._asked = asked
             if self.tracer:
                 with suppress(DebugUnavailable):
                     self.tracer.ask_for(asked)
@@ -101,6 +119,7 @@ class Debugger:
     def begin_action(self) -> None:
         """Calls and vibrations are counted from here."""
         self.vibrations_at_action = self.records.vibration_count
+        self.traced_at_action = self.tracer.traced if self.tracer else Trace.NOTHING
         if self.tracer and (run := self.tracer.run):
             run.ledger.recent = {}
 
@@ -115,6 +134,11 @@ class Debugger:
                     "Start the app with pebble_install.",
                 )
             yield tracer.run, halt
+
+    def new_vibrations(self, since: int) -> list[Vibration]:
+        """`since` is what `vibrations_reported` was."""
+        self.vibrations_reported = self.records.vibration_count
+        return self.records.vibrations(since)
 
     def explain_hang(self) -> Diagnosis | None:
         """None if the app is waiting for events, or nothing can be seen."""
@@ -136,7 +160,7 @@ class Debugger:
         symbols.layout("ProcessContext")
         target = Target(Lease(emulator.qemu_pid, emulator.gdb_port, hooks.run_folder()))
         try:
-            return Tracer(target, symbols, self.records, _DEFAULTS[self._level], self.asked)
+            return Tracer(target, symbols, self.records, _DEFAULTS[self._level], self._asked)
         except BaseException:
             target.close()
             raise

@@ -86,8 +86,9 @@ class Records:
         self.vibration_count += 1
 
     def vibrations(self, since: int) -> list[Vibration]:
-        """`since` is an earlier `vibration_count`."""
-        return [vibration for number, vibration in list(self._vibrations) if number >= since]
+        """Those of the launched app. `since` is an earlier `vibration_count`."""
+        later = (vibration for number, vibration in list(self._vibrations) if number >= since)
+        return [it for it in later if self._logs.launch.app in (None, it.call.process.uuid)]
 
     def _before(self, line: LogLine) -> _Finding | None:
         return next((it for it in reversed(list(self._findings)) if it.cursor <= line.cursor), None)

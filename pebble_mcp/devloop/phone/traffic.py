@@ -2,6 +2,7 @@
 
 import struct
 import threading
+import time
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,6 +22,7 @@ _APP_MESSAGE = struct.pack(">H", AppMessage._Meta["endpoint"])
 class Entry:
     app: str | None
     cursor: int = 0
+    at: float = field(default_factory=time.monotonic, repr=False, compare=False)
 
 
 @dataclass

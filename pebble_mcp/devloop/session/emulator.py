@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.debug.probe.lease import StubInUse
-from pebble_mcp.devloop.debug.trace.tracer import Trace
 from pebble_mcp.devloop.emulator import boot, ownership, state_file
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.session.backend import Backend, Remedy
@@ -84,7 +83,7 @@ class Emulator(Backend):
 
     def reset(self, device: Device) -> None:
         state.restore(device)
-        self.debugger.trace(Trace.NOTHING)
+        self.debugger.stop_tracing()
 
     def stop(self, wipe: bool = False) -> bool:
         self.disconnect()

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pebble_mcp.devloop.watch.device import Device
 
-TOPICS: dict[str, str] = {}
+TOPICS = {
+    name: f"debug.topics:{name}"
+    for name in ("heap", "stack", "variables", "layers", "calls", "energy", "storage")
+}
 """Each names a function of (device, expression) under `devloop`, as `module:function`. They are
 imported on use, since the tool list needs only the names."""
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pebble_mcp.devloop.debug.commands.calls import VibrationRow
 from pebble_mcp.devloop.session.incidents import Incidents
 from pebble_mcp.devloop.text import Reading, TextUnavailable, reader_for
 from pebble_mcp.devloop.watch.device import Device
@@ -33,6 +34,7 @@ class Events:
     previous_run: Incidents | None = None
     """How the run ended that an install replaced."""
     app_exited: bool | None = None
+    vibrations: list[VibrationRow] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from pebble_mcp import work
+from pebble_mcp.devloop.debug.commands.calls import vibration_rows
 from pebble_mcp.devloop.emulator import hooks
 from pebble_mcp.devloop.session import incidents, inspection, observation
 from pebble_mcp.devloop.session.backend import Backend, Remedy
@@ -57,6 +58,7 @@ class WatchSession:
         self._checked: Device | None = None
         self.interrupted: WatchError | None = None
         self._since = self.logs.reported
+        self._vibrations_since = 0
         self._previous_run: incidents.Incidents | None = None
         self._events = Events()
 
@@ -68,6 +70,7 @@ class WatchSession:
             held.enter_context(self.logs.reserved())
             self._remedies = self.backend.remedies()[: 1 if self._read_only else None]
             self._since, launch = self.logs.reported, self.logs.launch
+            self._vibrations_since = self.backend.debugger.vibrations_reported
             if launch.exited:
                 # The caller has heard of that, and now means whatever runs instead.
                 launch.had_input, launch.others_from = True, min(launch.others_from, self.logs.end)
@@ -152,6 +155,7 @@ class WatchSession:
         """Begin and end with the watch's state at its defaults. What came before is forgotten."""
         self.do(self.backend.reset, repeatable=True)
         self._since = self.logs.end
+        self._vibrations_since = self.backend.debugger.records.vibration_count
         try:
             yield
         finally:
@@ -191,7 +195,8 @@ class WatchSession:
         found = self._events.incidents
         if lines != self._events.logs:
             found = incidents.find(lines, self.device)
-        self._events = Events(lines, found, cursor, self._previous_run, exited)
+        vibrations = vibration_rows(self.backend.debugger.new_vibrations(self._vibrations_since))
+        self._events = Events(lines, found, cursor, self._previous_run, exited, vibrations or None)
         return self._events
 
     def until(

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from pebble_mcp.devloop.debug.trace.kinds import Trace
 from pebble_mcp.devloop.session import inspection
 from pebble_mcp.flow.arguments import Choice, Rest
 from pebble_mcp.flow.session import Session
 from pebble_mcp.flow.table import Step, step
+
+_TRACES = {"heap": Trace.HEAP, "calls": Trace.CALLS, "energy": Trace.ENERGY}
 
 
 class _Expression(Rest):
@@ -21,6 +24,9 @@ class Inspect(Step):
 
     what: Annotated[str, Choice("The topic", inspection.TOPICS)]
     expression: Annotated[str, _Expression("The expression")] = ""
+
+    def traces(self) -> Trace:
+        return _TRACES.get(self.what, Trace.NOTHING)
 
     def run(self, session: Session) -> None:
         if self.expression and self.what not in inspection.TAKE_EXPRESSION:

@@ -1,12 +1,16 @@
 """SDK calls, vibrations, and what spends the battery."""
 
-from collections import defaultdict
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 
 from pebble_mcp.devloop.debug.debugger import Debugger
+from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.stack.origin import Call
-from pebble_mcp.devloop.debug.trace.events import TICK_SECONDS
+from pebble_mcp.devloop.debug.trace.events import TICK_SECONDS, Counts
+from pebble_mcp.devloop.debug.trace.kinds import Trace
 from pebble_mcp.devloop.debug.trace.ledger import Tally, Vibration
 from pebble_mcp.devloop.debug.trace.run import site_key
 
@@ -26,6 +30,8 @@ class VibrationRow:
     """`short`, `long`, `double`, or the milliseconds of a custom one."""
     file: str | None
     line: int | None
+    count: int | None = None
+    """Where it is more than one."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +47,11 @@ class Source:
 
 @dataclass(frozen=True)
 class Activity:
-    """Counts since energy began to be followed in this run."""
+    """Since energy began to be followed in this run, or since the mark."""
 
-    wakeups: dict[str, int]
-    redraws: int
-    unchanged_redraws: int
-    messages: int
-    vibration_ms: int
+    app: str
+    seconds: float
+    counts: Counts
     subscriptions: list[Source]
     timers: list[Source]
 
@@ -60,21 +64,36 @@ def recent(debugger: Debugger, containing: str = "") -> list[CallRow]:
 
 
 def vibration_rows(vibrations: Iterable[Vibration]) -> list[VibrationRow]:
-    return [VibrationRow(it.pattern, it.call.place.file, it.call.place.line) for it in vibrations]
+    times = Counter((it.pattern, it.call.place.file, it.call.place.line) for it in vibrations)
+    return [VibrationRow(*row, count if count > 1 else None) for row, count in times.items()]
+
+
+def vibrations_since_action(debugger: Debugger) -> list[VibrationRow]:
+    debugger.require()
+    if Trace.VIBRATIONS not in debugger.traced_at_action:
+        raise DebugUnavailable(
+            "Vibrations were not followed when the last step acted.",
+            "Put that step and this one in one call.",
+        )
+    return vibration_rows(debugger.records.vibrations(debugger.vibrations_at_action))
 
 
 def activity(debugger: Debugger) -> Activity:
-    with debugger.inside() as (run, _):
-        events, ledger = run.events, run.ledger
+    """The first call begins the counting."""
+    debugger.trace(Trace.ENERGY)
+    with debugger.inside() as (run, halt):
+        if not run.events:
+            raise DebugUnavailable("The app has crashed.", "Start it again with pebble_install.")
+        counts, ledger = deepcopy(run.events.counts), run.ledger
+        # The watch's own count takes in time that was skipped, but lags on a busy machine.
+        seconds = max(
+            run.events.seconds(halt.memory) - counts.since, time.monotonic() - counts.began
+        )
         tallies, subscriptions = list(ledger.total.values()), list(ledger.subscriptions.values())
-    assert events
-    sent = (it for it in tallies if it.call.name == "app_message_outbox_send")
     return Activity(
-        dict(events.wakeups.most_common()),
-        events.redraws,
-        events.unchanged_redraws,
-        sum(it.count - it.refusals for it in sent),
-        ledger.vibration_ms,
+        run.process.uuid,
+        seconds,
+        counts,
         [_source(call, _tick_unit(call)) for call in subscriptions],
         [
             _source(it.call, f"{it.call.arguments[0]} ms", it.count)

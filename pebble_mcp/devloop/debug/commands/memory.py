@@ -9,6 +9,7 @@ from pebble_mcp.devloop.debug.probe.memory import Memory
 from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.process import INSTALL_PROJECT
 from pebble_mcp.devloop.debug.trace.allocations import Block
+from pebble_mcp.devloop.debug.trace.events import Counts
 from pebble_mcp.devloop.debug.trace.run import Mark, Run, Site, site_key, sites_in, sites_of
 
 # What FreeRTOS fills a new stack with.
@@ -67,9 +68,12 @@ def stack(debugger: Debugger) -> StackReport:
 
 
 def mark(debugger: Debugger) -> None:
+    """Leaks and what spends energy are counted from now."""
     with debugger.inside() as (run, halt):
         if run.allocations:
             run.mark = Mark(set(run.allocations.live.values()), _holders(run, halt.memory))
+        if run.events:
+            run.events.counts = Counts(run.events.seconds(halt.memory))
 
 
 def mark_launch(debugger: Debugger) -> None:

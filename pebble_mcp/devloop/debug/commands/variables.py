@@ -8,9 +8,11 @@ from dataclasses import replace
 from pebble_mcp.devloop.debug.debugger import Debugger
 from pebble_mcp.devloop.debug.elf.locations import Context, OptimisedOut
 from pebble_mcp.devloop.debug.probe.memory import Unreadable
+from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.values.expressions import evaluate
 from pebble_mcp.devloop.debug.values.names import Names
 from pebble_mcp.devloop.debug.values.value import OPTIMISED_OUT, Printer, Shown, Value
+from pebble_mcp.errors import InputError, quoted
 
 _ROOM = 3400
 # Depth, items and characters, tried in turn until the answer fits.
@@ -44,6 +46,31 @@ def value(debugger: Debugger, expression: str) -> Shown:
             if _fits(shown):
                 break
         return shown
+
+
+def spellings(debugger: Debugger, expression: str) -> list[Shown]:
+    """The ways in which a flow may write one number's or one string's value, the usual first."""
+    with _names(debugger) as (names, printer):
+        try:
+            found = evaluate(expression, names)
+            kind = found.type.kind
+            is_text = kind in ("array", "pointer") and found.type.target.is_char
+            if kind in ("array", "struct") and not is_text:
+                raise InputError(
+                    f"{quoted(expression)} is a whole {kind}.",
+                    "Only a number, a pointer or a string can be compared.",
+                    "Name one member or element of it.",
+                )
+            found.content(1)
+            shown = replace(printer, characters=_DETAIL[0][2]).show(found)
+            if is_text or kind == "float":
+                return [shown]
+            return [json.dumps(shown) if kind == "bool" else shown, found.number()]
+        except (OptimisedOut, Unreadable) as error:
+            raise DebugUnavailable(
+                f"{quoted(expression)} has no value: {str(error) or 'it was optimised out'}.",
+                "Check a variable that the app both writes and reads, or check a log line.",
+            ) from error
 
 
 def _followed(found: Value, printer: Printer) -> Value:

@@ -8,7 +8,7 @@ from pebble_mcp.devloop.debug.probe.memory import Memory, Unreadable
 from pebble_mcp.devloop.debug.probe.target import SP, Halt, Target, Trap
 from pebble_mcp.devloop.debug.stack.origin import Call
 
-RARE = re.compile(r"^vibes_(?!cancel)|subscribe$|^(app_)?wakeup_schedule")
+RARE = re.compile(r"^vibes_(?!cancel)|(?<!click_)subscribe$|^(app_)?wakeup_schedule")
 """Calls that are worth following always."""
 COSTLY = re.compile(r"^app_timer_re|^app_message_outbox_send")
 """Calls that spend energy."""
@@ -66,7 +66,6 @@ class Ledger:
         """Since the last step that acted."""
         self.total: dict[Key, Tally] = {}
         self.subscriptions: dict[str, Call] = {}
-        self.vibration_ms = 0
         self._target = target
         self._awaited: list[Trap] = []
 
@@ -80,7 +79,7 @@ class Ledger:
             tally.count += 1
             tally.call.arguments = call.arguments
         service, _, verb = call.name.rpartition("_")
-        if verb == "subscribe":
+        if verb == "subscribe" and RARE.search(call.name):
             self.subscriptions[service] = call
         elif verb == "unsubscribe":
             self.subscriptions.pop(service, None)

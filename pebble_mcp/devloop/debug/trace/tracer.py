@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from enum import Flag, auto
 from functools import partial
 
 from pebble_mcp.devloop.debug.diagnosis import capture, faults, misuse
@@ -19,18 +18,10 @@ from pebble_mcp.devloop.debug.stack.origin import Call
 from pebble_mcp.devloop.debug.trace.allocations import CREATES, DESTROYS, AllocationTracer, Block
 from pebble_mcp.devloop.debug.trace.calls import CallTracer
 from pebble_mcp.devloop.debug.trace.events import EventTracer
+from pebble_mcp.devloop.debug.trace.kinds import Trace
 from pebble_mcp.devloop.debug.trace.ledger import COSTLY, RARE, Ledger, vibration_of
 from pebble_mcp.devloop.debug.trace.run import Run
 from pebble_mcp.devloop.debug.values.value import NULL_PAGE
-
-
-class Trace(Flag):
-    NOTHING = 0
-    HEAP = auto()
-    VIBRATIONS = auto()
-    CALLS = auto()
-    ENERGY = auto()
-
 
 # Tracing that nobody asked for ends when it halts the watch this often, for this long.
 _BUSY_STOPS_PER_SECOND, _BUSY_SECONDS = 200, 3
@@ -73,6 +64,10 @@ class Tracer:
         with self.target.halted():
             self._asked = asked
             self._arm(from_launch=False)
+
+    @property
+    def traced(self) -> Trace:
+        return self._default | self._asked
 
     def identify(self) -> None:
         """A program has been added, which may be the one that runs."""
@@ -130,7 +125,7 @@ class Tracer:
         self.run = None
 
     def _arm(self, *, from_launch: bool) -> None:
-        run, wanted = self.run, self._default | self._asked
+        run, wanted = self.run, self.traced
         if run and not run.process.faulted:
             given_up = run.untraced == _TOO_BUSY and Trace.HEAP not in self._asked
             if Trace.HEAP in wanted and not run.allocations and not given_up:
@@ -138,6 +133,9 @@ class Tracer:
                     self.target, run.process, run.heap, self._misused
                 )
                 run.untraced = None if from_launch else run.untraced or _TOO_LATE
+            if Trace.ENERGY not in wanted and run.events:
+                run.events.stop()
+                run.events = None
             if Trace.ENERGY in wanted and not run.events:
                 run.events = EventTracer(self.target, run.process, from_launch=from_launch)
         patterns = [RARE] if wanted else []
@@ -151,12 +149,14 @@ class Tracer:
     def _called(self, halt: Halt, call: Call) -> None:
         if vibration := vibration_of(halt.memory, call):
             self._records.add_vibration(vibration)
-            if self.run and self.run.events:
-                self.run.ledger.vibration_ms += sum(vibration.durations[::2])
         run = self.run
         if not run or call.process is not run.process:
             return
         run.ledger.add(call)
+        if vibration and run.events:
+            run.events.counts.vibration_ms += sum(vibration.durations[::2])
+        if run.events and call.name == "app_message_outbox_send":
+            run.events.counts.messages += 1
         if run.allocations and (CREATES.search(call.name) or DESTROYS.search(call.name)):
             run.allocations.called(halt, call)
 
