@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.emulator import state_file
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.emulator.viewer import Viewer
@@ -36,6 +37,9 @@ class LiveWatch:
         self.steps: list[str] = []
         """What the person did, as a flow's lines."""
         self.last_crash: SeenCrash | None = None
+        backend.debugger.missing = DebugUnavailable(
+            "The console holds the debugger only after a step of your own.", "Take one."
+        )
         self._driving = threading.Lock()
         self._searched_to = 0
         self._viewer: tuple[Recorded, Viewer] | None = None
@@ -55,6 +59,7 @@ class LiveWatch:
                 # Any client that leaves turns the logs off for all.
                 device.watch.enable_logs()
                 device.recall()
+                device.use(self.backend.debugger)
                 self._find_crash(device)
         finally:
             self._driving.release()

@@ -1,9 +1,11 @@
 """What each step of a flow saw. It adds no wait: a step's screen is the last that it saw."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.watch.frame import Frame
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ class Tracer:
             self._frame(),
             [str(line) for line in lines[-MAX_LOG_LINES:]],
             [],
-            None,
+            self._heap(),
             failed,
         )
         result.trace.append(step)
@@ -56,6 +58,12 @@ class Tracer:
             del result.trace[0]
             result.untraced += 1
         self._began = time.monotonic()
+
+    def _heap(self) -> str | None:
+        with suppress(DebugUnavailable), self._session.backend.debugger.inside() as (run, halt):
+            used, peak = run.heap.used(halt.memory), run.heap.peak(halt.memory)
+            return f"{used:,} of {len(run.heap.span):,} bytes in use; at most {peak:,} so far"
+        return None
 
     def _frame(self) -> Frame | None:
         if not (device := self._session.backend.device):

@@ -6,18 +6,15 @@ With PEBBLE_TEST_PICTURES naming a folder, each page is saved there as a picture
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from pebble_mcp.ring.budget import Budget
 from tests import probe
+from tests.console.browser import PROGRAM, launched
 
-BROWSER = next(
-    filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None
-)
 PICTURES = os.environ.get("PEBBLE_TEST_PICTURES")
 DEVICES = {
     "desk": {"viewport": {"width": 1280, "height": 860}, "color_scheme": "light"},
@@ -25,18 +22,15 @@ DEVICES = {
 }
 MARKUP = '<img src=x onerror="document.title=1"> & {{ 7*7 }}'
 
-pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium or Chrome on PATH")
+pytestmark = pytest.mark.skipif(not PROGRAM, reason="needs Chromium or Chrome on PATH")
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
     """For one module only: Playwright holds this thread's event loop."""
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=BROWSER, args=[only_loopback, "--no-proxy-server"]
-        )
+    with launched() as browser:
+        yield browser
 
 
 @pytest.fixture(params=DEVICES)
@@ -146,7 +140,7 @@ def watch_page(any_emulator, page):
     return page
 
 
-def test_watch_and_runs(watch_page, device, look, tools):
+def test_watch_and_runs(watch_page, any_emulator, device, look, tools):
     page, platform = watch_page, {"desk": "emery", "phone": "gabbro"}[device]
     screen = page.get_by_role("img", name="The screen", exact=True)
     expect(page.get_by_text("No emulator is running")).to_be_visible()
@@ -187,6 +181,7 @@ def test_watch_and_runs(watch_page, device, look, tools):
     expect(step).to_contain_text(re.compile("Count -1.*count=-1", re.DOTALL))
     page.keyboard.press("ArrowDown")
     expect(step).to_contain_text("Count -2")
+    expect(step).to_contain_text("bytes in use" if any_emulator == "real" else "Not known")
 
     flow.write_text("app ..\nexpect shot first within 0")
     tools.ok("flow_run", flow_text=flow, update_baselines=True)
