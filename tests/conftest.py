@@ -1,5 +1,6 @@
 """Every test gets an empty machine: no CLI, no token, and services that point at loopback."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -151,6 +152,11 @@ def pytest_xdist_auto_num_workers(config):
         return 0
     # Stand-ins mostly wait, while a real emulator needs a core.
     return min(os.cpu_count() * (1 if places.REAL_SDK else 3), 12)
+
+
+def pytest_collection_finish():
+    # What is imported by now stays, so the collector need not walk it again and again.
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

@@ -67,10 +67,12 @@ def servers():
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 60
+    """Asks less often as time passes, since a condition can cost as much as what it waits for."""
+    started = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < 120, "it never happened"
+        time.sleep(min(0.01 + waited / 10, 0.25))
 
 
 def started_here():

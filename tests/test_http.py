@@ -147,6 +147,14 @@ def test_paths_stay_inside_the_root_and_the_output_folder(server, machine):
     assert outside.read_bytes() == png()
 
 
+def test_a_folder_whose_name_begins_as_the_roots_does_is_outside(tools, machine):
+    sibling = machine.with_name(f"{machine.name}-private")
+    sibling.mkdir()
+    (sibling / "a.png").write_bytes(png())
+    given = {"source": str(sibling / "a.png")}
+    assert "is outside" in tools.pipeline.call("image_quantize", given, Scope(confined=True)).text
+
+
 PATHS_AS_TEXT = [
     ("image_prep", {"source": "{}.png"}),
     ("pdc_convert", {"svg_text": "{}.svg"}),
@@ -239,7 +247,7 @@ def test_it_does_not_start_without_a_token_or_a_port(monkeypatch):
         ({"http_token": TOKEN, "http_tokens": (HttpToken(TOKEN, "ring"),)}, "given twice"),
     ],
 )
-def test_an_unsound_token_is_refused(values, message):
+def test_an_invalid_token_is_refused(values, message):
     with pytest.raises(PebbleError, match=message):
         grants_of(Settings(**values))
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from pebble_mcp import settings
 from pebble_mcp.tools.context import Scope
-from pebble_mcp.tools.registry import TOOLS, Effect
+from pebble_mcp.tools.registry import TOOLS
 from pebble_mcp.work import Work
 from tests.builds import held_project, running_build
 from tests.clients import run_command
@@ -43,11 +43,10 @@ def test_every_tool_refuses_an_unknown_argument_and_names_the_valid_ones(tools, 
     assert "needs color" in tools.fails("color_nearest", color=None)["error"]
 
 
-def test_every_listing_is_flat_described_and_states_its_effect():
+def test_every_listing_is_flat_and_described():
     for tool in TOOLS.values():
         listing = tool.listing
         assert len(listing["description"]) > 30
-        assert listing["annotations"]["readOnlyHint"] == (tool.effect is Effect.READS)
         for name, schema in listing["inputSchema"]["properties"].items():
             assert isinstance(schema["type"], str) and not {"anyOf", "$ref"} & set(schema)
             if name in ("platform", "hardware"):

@@ -17,8 +17,8 @@ from tests.probe import wait_for
 
 
 @pytest.mark.parametrize("protocol", ["old", "new"])
-def test_capabilities_give_the_fix_for_each_locked_tier(spawn, protocol):
-    server = spawn(protocol=protocol)
+def test_capabilities_give_the_fix_for_each_locked_tier(connect, protocol):
+    server = connect(protocol=protocol)
     assert "capabilities" in server.tool_names()
     report = server.ok("capabilities")
     assert (report["tier1_appstore"], report["tier2_design"]) == (True, True)

@@ -217,3 +217,11 @@ def test_the_reader_finds_a_slip_exactly_when_json_does(start, length, insertion
         assert parsed.slips
     else:
         assert (parsed.slips, parsed.root.value) == ([], value)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="files have no such permissions there")
+def test_an_edit_keeps_the_files_permissions(tools, fake_sdk, machine):
+    manifest = make_project(machine / "app") / "package.json"
+    manifest.chmod(0o640)
+    tools.ok("pebble_project", action="update", path="app", changes={"version": "2.0.0"})
+    assert "2.0.0" in manifest.read_text() and manifest.stat().st_mode & 0o777 == 0o640

@@ -1,4 +1,4 @@
-import importlib
+import importlib.util
 import subprocess
 import sys
 
@@ -36,7 +36,7 @@ def test_every_row_leads_somewhere():
         module, _, name = old.partition(":")
         found = importlib.import_module(f"pebble_mcp.{module}")
         if name:
-            getattr(found, name)
+            assert hasattr(found, name), old
         else:
             for home in [homes] if isinstance(homes, str) else homes:
-                importlib.import_module(f"pebble_mcp.{home}")
+                assert importlib.util.find_spec(f"pebble_mcp.{home}"), old

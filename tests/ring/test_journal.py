@@ -62,7 +62,7 @@ def test_any_text_can_be_kept_and_looked_for(journal, text):
     (entry,) = journal.by_ids([entry_id])
     assert len(entry.text) == len(text) + 7
     assert journal.search("marker", 1) == [entry]
-    assert all(it.id <= entry_id for it in journal.search(text))
+    assert journal.search(f"marker {text}", 1) == [entry]
 
 
 def test_reading_makes_no_file_and_writing_makes_a_private_one(journal):

@@ -196,4 +196,4 @@ def test_any_words_give_a_future_time_or_a_reason(text):
     else:
         assert at > NOW
         assert " at " in times.spoken(at, NOW, BERLIN)
-    assert isinstance(times.subject(text), str)
+    assert len(times.subject(text)) <= len(text)

@@ -1,3 +1,4 @@
+import math
 import shutil
 import sqlite3
 import threading
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pebble_mcp import outcomes, settings
+from pebble_mcp.ring.background import MAX_AT_ONCE, JournaledJobs, Outcome
 from tests.clients import Toolbox
 from tests.fakes.store import App, FakeStore, Response
 from tests.fakes.timeline import USER_TOKEN, FakeTimeline
@@ -295,6 +297,23 @@ def test_a_long_flow_goes_on_and_ask_gives_its_outcome(flows, fake_emulator, say
     wait_for(lambda: "still" not in say("ask", "how did it go").text)
     assert say("ask", "how did it go").text.endswith("The flow smoke passed.")
     assert say("ask", "did the flow pass").text.startswith("The last flow, smoke, passed")
+
+
+def test_work_above_the_limit_is_refused_until_some_has_ended(journal):
+    jobs, release = JournaledJobs(journal), threading.Event()
+
+    def held():
+        release.wait()
+        return Outcome("Done.")
+
+    assert [jobs.run(None, held, until=0) for _ in range(MAX_AT_ONCE)] == [None] * MAX_AT_ONCE
+    entry_id = journal.add("run smoke", "command", background=True)
+    refused = jobs.run(entry_id, lambda: Outcome("Done."), until=math.inf)
+    release.set()
+    assert not refused.succeeded and "busy with 8 things" in refused.text
+    assert journal.by_ids([entry_id])[0].outcome == refused.text
+    wait_for(lambda: not jobs.running())
+    assert jobs.run(None, held, until=math.inf) == Outcome("Done.")
 
 
 def test_a_flow_that_cannot_start_is_told_of(flows, fake_sdk, say):

@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 
 import pytest
 
@@ -112,6 +113,16 @@ def test_a_reply_is_capped_whether_or_not_it_states_its_size(get, sized):
 def test_redirects_end(get):
     with pytest.raises(NetworkError, match="without end"):
         get(Response(302, headers={"Location": "/again"}))
+
+
+def test_a_redirect_takes_no_credential_along(serve):
+    first, second = serve(), serve()
+    first.fail(Response(302, headers={"Location": f"{second.url}/moved"}))
+    headers = {"Authorization": "Bearer secret", "X-API-Key": "secret", "Range": "bytes=0-0"}
+    with closing(Http()) as http:
+        http.send("GET", f"{first.url}/file", headers=headers)
+    (moved,) = second.requests
+    assert "secret" not in str(moved.headers) and moved.headers["Range"] == "bytes=0-0"
 
 
 @pytest.mark.parametrize("link", ["file:///a.pbw", "http://a.example/", "https://u:p@a.example/"])
