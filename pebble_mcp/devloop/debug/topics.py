@@ -1,5 +1,6 @@
 """The topics of `emu_inspect` that look inside the watch."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pebble_mcp.devloop.debug.commands import calls as calls_command
@@ -7,6 +8,7 @@ from pebble_mcp.devloop.debug.commands import layers as layers_command
 from pebble_mcp.devloop.debug.commands import memory, persist
 from pebble_mcp.devloop.debug.commands import variables as variables_command
 from pebble_mcp.devloop.debug.commands.calls import CallRow, Source
+from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.trace.kinds import Trace
 from pebble_mcp.devloop.debug.values.value import Shown
 from pebble_mcp.devloop.emulator.boot import FLASH
@@ -128,6 +130,17 @@ def persisted(device: Device) -> list[persist.Key | str]:
         return []
     keys = persist.keys(device.debugger, device.data_dir / FLASH, app)
     return [*keys[:_MAX_KEYS], *([f"… {len(keys) - _MAX_KEYS} more"] if keys[_MAX_KEYS:] else [])]
+
+
+def why_unseen(device: Device, text: str) -> str:
+    """A sentence to append, if a text layer holds text that the screen does not show."""
+    screen = Box(0, 0, *device.platform.size)
+    with suppress(DebugUnavailable):
+        for layer in layers_command.top_window(device.debugger, screen):
+            if text in (layer.text or ""):
+                why = "is hidden" if layer.hidden else layer.problem(screen)
+                return f" The {layer.name} holds it, but {why or 'does not show all of it'}."
+    return ""
 
 
 def _layer_row(layer: layers_command.Layer, screen: Box) -> LayerRow:

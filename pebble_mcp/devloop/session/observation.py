@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pebble_mcp.devloop.debug.commands import layers
 from pebble_mcp.devloop.debug.commands.calls import VibrationRow
+from pebble_mcp.devloop.emulator.framebuffer import core
 from pebble_mcp.devloop.session.incidents import Incidents
 from pebble_mcp.devloop.text import Reading, TextUnavailable, reader_for
+from pebble_mcp.devloop.text.held import reconciled
+from pebble_mcp.devloop.text.planes import Box
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.devloop.watch.logs import LogLine
@@ -58,6 +62,13 @@ def read(device: Device, frame: Frame, cache_dir: Path) -> Reading:
     return reader.read(frame.pixels)
 
 
+def with_layers(device: Device, frame: Frame, reading: Reading) -> Reading:
+    """The reading as the app's text layers bear it out, if they are still those of this frame."""
+    held = layers.held_texts(device.debugger, Box(0, 0, *device.platform.size))
+    checked = reconciled(reading, held)
+    return checked if checked == reading or device.camera.glance() == core(frame) else reading
+
+
 def capture(
     device: Device,
     path: Path,
@@ -71,7 +82,7 @@ def capture(
     frame = frame or device.camera.shot()
     frame.save(path, corrected)
     try:
-        reading = read(device, frame, cache_dir)
+        reading = with_layers(device, frame, read(device, frame, cache_dir))
     except TextUnavailable as error:
         return Screen(device.platform, path, frame, text_unavailable=f"{error.why} {error.next}")
     lines = reading.lines if detail else None

@@ -1,8 +1,10 @@
 """Putting runs together into lines, and lines into reading order."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
+from pebble_mcp.devloop.text.pbf import is_private
 from pebble_mcp.devloop.text.planes import Box
 from pebble_mcp.devloop.text.runs import Run
 from pebble_mcp.devloop.text.spelling import spell
@@ -43,6 +45,13 @@ class Phrase:
     def text(self) -> str:
         return spell([_choices(cell) for cell in self.cells])
 
+    @cached_property
+    def words(self) -> str:
+        """The text without its icons."""
+        if not any(map(is_private, self.text)):
+            return self.text
+        return " ".join("".join(" " if is_private(char) else char for char in self.text).split())
+
 
 def _choices(cell: Cell) -> str:
     if not cell:
@@ -54,7 +63,23 @@ def _choices(cell: Cell) -> str:
         twin and twin.columns == mark.glyph.columns and twin.top == mark.glyph.top for twin in twins
     ):
         return "lI"
+    if "NUMBERS" in run.font.name and "0" in mark.shape.chars:
+        return "0"
     return mark.shape.chars
+
+
+def with_zeros(phrase: Phrase, code: bytes) -> str:
+    """Its words, with a 0 for each O that stands where the app's code formats a number."""
+
+    def spelled(word: re.Match[str]) -> str:
+        before, after = (re.escape(it.encode()) for it in word.groups())
+        formatted = re.search(rb"(?<![A-Za-z])%s%%\d*l?[diu]%s(?![A-Za-z])" % (before, after), code)
+        return f"{word[1]}0{word[2]}" if formatted and word[0].encode() not in code else word[0]
+
+    zero = phrase.main.band.alphabet.shapes.get("0")
+    if not zero or "O" not in zero.chars:
+        return phrase.words
+    return re.sub(r"\b([A-NP-Za-z]*)O([A-NP-Za-z]*)\b", spelled, phrase.words)
 
 
 def rows_of(runs: list[Run]) -> list[list[Phrase]]:

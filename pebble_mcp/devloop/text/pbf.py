@@ -2,6 +2,7 @@
 
 import re
 import struct
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +40,11 @@ class Glyph:
     def is_blocks(self) -> bool:
         """Only rectangles, in a row or one above another, as in a dotted line or a chart."""
         return len({0, *self.columns}) == 2
+
+
+def is_private(char: str) -> bool:
+    """Fonts keep icons, and pieces of other glyphs, under the codes for private use."""
+    return unicodedata.category(char) == "Co"
 
 
 class Font:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
 from pebble_mcp.design.palette import COLORS
+from pebble_mcp.devloop.text.ellipses import lone_ellipses
 from pebble_mcp.devloop.text.faults import warnings_for
 from pebble_mcp.devloop.text.index import Index
-from pebble_mcp.devloop.text.lines import Phrase, rows_of
+from pebble_mcp.devloop.text.lines import Phrase, rows_of, with_zeros
 from pebble_mcp.devloop.text.phrases import shows, tidy
 from pebble_mcp.devloop.text.planes import MARGIN, Planes
 from pebble_mcp.devloop.text.runs import Run
@@ -81,12 +82,14 @@ class Reader:
     def _read(self, pixels: bytes) -> Reading:
         planes = Planes(self.platform, pixels)
         runs, complete = find_runs(planes, self._indexes)
+        runs += lone_ellipses(planes, self._indexes, runs)
         rows = rows_of(runs)
-        phrases = [phrase for row in rows for phrase in row]
+        phrases = [phrase for row in rows for phrase in row if phrase.words]
+        lines = [_line(phrase, self._code) for phrase in phrases]
         faults = warnings_for(planes, phrases, self._code) + ([] if complete else [_UNFINISHED])
         return Reading(
-            [phrase.text for phrase in phrases],
-            [_line(phrase) for phrase in phrases],
+            [line.text for line in lines],
+            lines,
             [*self._warnings, *faults],
             rows,
             [run for run in runs if not run.sure],
@@ -94,14 +97,14 @@ class Reader:
         )
 
 
-def _line(phrase: Phrase) -> Line:
+def _line(phrase: Phrase, code: bytes) -> Line:
     left, top, right, bottom = phrase.box
     run = phrase.main
     wide = [
         color for color, count in run.behind.items() if 4 * count > 3 * sum(run.behind.values())
     ]
     return Line(
-        phrase.text,
+        with_zeros(phrase, code),
         (left - MARGIN, top - MARGIN, right - left, bottom - top),
         run.font.name,
         COLORS[run.color].name,

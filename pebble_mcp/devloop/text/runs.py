@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
 
-from pebble_mcp.devloop.text.pbf import MISSING, Font
+from pebble_mcp.devloop.text.pbf import MISSING, Font, is_private
 from pebble_mcp.devloop.text.planes import Box, Planes
 from pebble_mcp.devloop.text.tracing import Band, Mark, rivals
 
@@ -77,8 +77,13 @@ def _judge(planes: Planes, band: Band, color: int, marks: list[Mark]) -> Run | N
             mark, beside = marks[end], marks[inner] if len(marks) > 1 else None
             in_word = beside is not None and (beside.end == mark.pen or mark.end == beside.pen)
             if _is_stump(planes, band, mark):
-                if not (mark.dirt or specked or band.alphabet.outlined):
+                bare = not (mark.dirt or specked or band.alphabet.outlined)
+                # A tick or a ring at the rim has a corner in common with some glyph or other.
+                if bare and (in_word or _is_wordy(mark)):
                     stumps.append(mark)
+                # A whole letter beside the bezel is far likelier than half of a wider one.
+                if bare and in_word and planes.platform.round and _is_whole_letter(mark):
+                    break
             elif _can_end(mark, in_word, specked) and (
                 not band.alphabet.outlined or _can_end_outlined(mark, in_word)
             ):
@@ -116,7 +121,13 @@ def _is_stump(planes: Planes, band: Band, mark: Mark) -> bool:
     return left != right and bool(rivals(band, mark))
 
 
+def _is_whole_letter(mark: Mark) -> bool:
+    return not mark.hidden and mark.glyph.char.isalnum() and mark.corners > _RECTANGLE
+
+
 def _can_end(mark: Mark, in_word: bool, specked: bool) -> bool:
+    if all(map(is_private, mark.shape.chars)) and (mark.dirt or mark.hidden or not _is_wordy(mark)):
+        return False
     if mark.dirt and mark.hidden and not specked:
         return False
     if mark.corners > _RECTANGLE and mark.seen >= 10:

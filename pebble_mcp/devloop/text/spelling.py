@@ -37,7 +37,9 @@ def _is_open(options: str) -> bool:
 
 
 def _is_letter_o(before: str, after: str) -> bool:
-    if not before and re.fullmatch(r"[%CFLmshdgx]|k[mg]|m[imsl]|min|[ap]m|[AP]M|bpm|mph", after):
+    if not before and re.fullmatch(
+        r"[%CFLmshdgx]|k[mg]|k?cal|steps|m[imsl]|min|[ap]m|[AP]M|bpm|mph", after
+    ):
         return False
     # Beside an l or an I, or in a row of zeros: look further.
     before, after = before.rstrip("_"), after.lstrip("_")

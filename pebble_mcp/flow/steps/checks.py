@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from pebble_mcp.design import palette
+from pebble_mcp.devloop.debug import topics
 from pebble_mcp.devloop.text import Reading
 from pebble_mcp.errors import FlowError, quoted
 from pebble_mcp.flow import baselines
@@ -57,6 +58,8 @@ class ExpectText(Step):
         if not held:
             verb, said = "does not say" if self.wanted else "still says", " | ".join(seen.text)
             why = f"After {self.within:g} s it says: {said}" if said else "It shows no text."
+            if self.wanted:
+                why += session.do(lambda device: topics.why_unseen(device, self.text))
             raise FlowError(f"The screen {verb} {quoted(self.text, 200)}.", why, LATER)
 
 

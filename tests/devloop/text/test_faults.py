@@ -1,7 +1,21 @@
 import pytest
 
 from pebble_mcp import bundle
-from tests.devloop.text.canvas import BLACK, LARGE, MEDIUM, RED, WHITE, YELLOW, Canvas
+from pebble_mcp.devloop.text import reader_for
+from pebble_mcp.devloop.text.held import HeldText, reconciled
+from pebble_mcp.devloop.text.planes import Box
+from tests.devloop.text.canvas import (
+    ALIKE,
+    BLACK,
+    LARGE,
+    MEDIUM,
+    RED,
+    WHITE,
+    YELLOW,
+    Canvas,
+    sdk_with,
+)
+from tests.fakes import fonts
 from tests.fakes.bundles import make_pbw
 
 
@@ -81,3 +95,75 @@ def test_text_on_the_gray_of_a_one_bit_watch(read):
     assert reading.warnings == [
         "'Steps 4521' has poor contrast: it lies on gray, which this watch draws as a chequer."
     ]
+
+
+def app_saying(*strings):
+    return bundle.parse(make_pbw(code=b"\0" + b"\0".join(strings) + b"\0"))
+
+
+@pytest.mark.parametrize(
+    ("x", "shown", "edge"),
+    [
+        (-fonts.text_width("t", MEDIUM), "housands", "left"),
+        (200 - fonts.text_width("thousan", MEDIUM), "thousan", "right"),
+    ],
+)
+def test_a_word_cut_between_two_glyphs_is_known_from_the_apps_code(read, x, shown, edge):
+    canvas = Canvas().text("thousands", x, font=MEDIUM)
+    reading = read(canvas, app_saying(b"thousands"))
+    assert reading.warnings == [f"'{shown}' is cut by the {edge} edge of the screen."]
+    assert read(canvas, app_saying(b"thousands", shown.encode())).warnings == []
+
+
+def test_a_lone_ellipsis_is_listed_but_a_row_of_dots_is_not(read_alike):
+    canvas = Canvas().text("…", font=ALIKE)
+    reading = read_alike(canvas)
+    assert reading.text == ["…"]
+    assert "ends in an ellipsis" in reading.warnings[0]
+    assert read_alike(canvas, app_saying(b"...")).warnings == []
+    assert read_alike(Canvas().text("……", font=ALIKE)).text == []
+
+
+def test_ticks_at_the_rim_are_no_letters_cut_by_the_bezel(read):
+    canvas = Canvas("gabbro").text("Monday", 14, 120, font=MEDIUM).box(0, 124, 2, 6, BLACK)
+    reading = read(canvas)
+    assert (reading.text, reading.warnings) == (["Monday"], [])
+
+
+def test_a_zero_stands_where_the_app_formats_a_number(read_alike):
+    canvas = Canvas().text("Lap x0", font=ALIKE)
+    assert read_alike(canvas).text == ["Lap xO"]
+    assert read_alike(canvas, app_saying(b"Lap x%d")).text == ["Lap x0"]
+
+
+def test_icons_are_not_text(tmp_path):
+    icon = fonts.glyph("#.#.#.#/.#####./##...##/.#.#.#./##...##/.#####./#.#.#.#", 2)
+    font = fonts.Font(11, fonts.SMALL.glyphs | {"\uf0c2": icon})
+    canvas = Canvas().text("\uf0c2 Cloudy", font=font).text("\uf0c2", 30, 100, font=font)
+    sdk = sdk_with(tmp_path, [font], ["emery"])
+    reading = reader_for(canvas.platform, sdk, None, tmp_path / "cache").read(canvas.pixels)
+    assert (reading.text, reading.warnings) == (["Cloudy"], [])
+    assert reading.says("\uf0c2 Cloudy")
+
+
+def layer(text, box=(20, 50, 120, 80), problem=None, scrolls=False):
+    return HeldText(text, "text layer made at a.c:7", Box(*box), scrolls, problem)
+
+
+def test_a_text_layer_settles_the_spelling(read_alike):
+    reading = read_alike(Canvas().text("5OK", font=ALIKE).text("-", 30, 100, font=ALIKE))
+    assert reading.text == ["50K"]
+    checked = reconciled(reading, [layer("-", (20, 95, 120, 120)), layer("5OK")])
+    assert (checked.text, checked.warnings) == (["5OK", "-"], [])
+
+
+def test_a_text_layer_that_holds_more_than_it_shows(read):
+    reading = read(Canvas().text("housands"))
+    assert reconciled(reading, [layer("thousands")]).warnings == [
+        "The text layer made at a.c:7 holds 'thousands', but shows only 'housands': "
+        "it is too small, or covered."
+    ]
+    assert reconciled(reading, [layer("thousands", scrolls=True)]).warnings == []
+    assert reconciled(reading, [layer("Beneath another layer")]) == reading
+    away = layer("Later", (0, 0, 0, 0), "is outside the screen")
+    assert "'Later', and is outside the screen" in reconciled(reading, [away]).warnings[0]

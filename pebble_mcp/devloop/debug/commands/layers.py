@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from pebble_mcp.devloop.debug.debugger import Debugger
 from pebble_mcp.devloop.debug.probe.memory import Memory, Unreadable
+from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.stack.origin import Call
 from pebble_mcp.devloop.debug.trace.run import Run
 from pebble_mcp.devloop.debug.values.value import NULL_PAGE
+from pebble_mcp.devloop.text.held import HeldText
 from pebble_mcp.devloop.text.planes import Box
 
 _MAX_LAYERS = 300
@@ -63,6 +65,17 @@ def top_window(debugger: Debugger, screen: Box) -> list[Layer]:
     """In the order of drawing. Empty while the app has no window."""
     with debugger.inside() as (run, halt):
         return _Tree(run, halt.memory).layers(screen)
+
+
+def held_texts(debugger: Debugger, screen: Box) -> list[HeldText]:
+    """What the text layers that are not hidden hold. Empty where that cannot be seen."""
+    with suppress(DebugUnavailable):
+        return [
+            HeldText(it.text, it.name, it.visible, it.scrolls, it.problem(screen))
+            for it in top_window(debugger, screen)
+            if it.text and not it.hidden
+        ]
+    return []
 
 
 class _Tree:
