@@ -138,7 +138,10 @@ def _has_step_name(text: str) -> bool:
 def _kind(words: Words) -> type[table.Step]:
     for count in (3, 2, 1):
         spelt = " ".join(words.peek(count))
-        if len(words.peek(count)) == count and (kind := STEPS.get(_SPELLINGS.get(spelt, spelt))):
+        # In `dictate "fail"` the quoted word is the argument of the shorter step.
+        if len(words) < count or (words[count - 1].literal and spelt.rpartition(" ")[0] in STEPS):
+            continue
+        if kind := STEPS.get(_SPELLINGS.get(spelt, spelt)):
             del words[:count]
             return kind
     first = words.peek(1)[0]

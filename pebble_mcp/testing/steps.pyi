@@ -33,6 +33,17 @@ class Steps:
     def record(self, name: str, seconds: float | None = None) -> None:
         """Save the next SECONDS as `NAME.gif`, with true timing. Without SECONDS it films the steps
         that follow, until `record stop` or the flow's end. """
+    def touch(self, target: int | str, y: int | None = None) -> None:
+        """Tap the touch screen of emery or gabbro: a pixel, or the middle of the line that says
+        this. """
+    def swipe(self, direction: str) -> None:
+        """A quick stroke through the touch screen's middle, in this direction. """
+    def dictate(self, text: str) -> None:
+        """What the next dictation hears. Unless the app has turned confirmation off, the watch then
+        shows the words, and `press select` accepts them. """
+    def dictate_fail(self) -> None:
+        """The next dictation ends in `DictationSessionStatusFailureConnectivityError`, after the
+        watch's error dialog of 5 s. """
     def time(self, when: str | datetime.datetime) -> None:
         """Set the clock, which then runs on: `time 2026-03-08T10:09`, `time 10:09 Europe/Berlin`,
         `time now`, `time +2m` (or s, h, d). The zone is UTC unless a name or an offset is given.
@@ -45,6 +56,8 @@ class Steps:
         """The link to the phone. The firmware tells apps of a loss only after 25 s. """
     def quickview(self, on: bool) -> None:
         """Timeline Quick View, the bar that covers the bottom of a watchface. """
+    def quiettime(self, on: bool) -> None:
+        """What `quiet_time_is_active()` gives. Apps get no event for it. """
     def contentsize(self, size: str) -> None:
         """The preferred text size. The app restarts. """
     def compass(self, degrees: float) -> None:

@@ -7,6 +7,7 @@ import time
 import uuid as uuids
 
 from tests.fakes import fonts
+from tests.fakes.inputs import Inputs
 from tests.fakes.probe_app import BLACK, INBOX_BYTES, WHITE, Crashed, ProbeApp
 
 TIME, VERSION, APP_MESSAGE, RUN_STATE, LOGS, SCREENSHOT, BLOB = 11, 16, 48, 52, 2006, 8000, 0xB1DB
@@ -25,6 +26,7 @@ class Firmware:
         self.flash_file = flash_file
         self.flash = json.loads(flash_file.read_text())
         self.app = None
+        self.inputs = Inputs(self)
         self.logging, self.is_24_hour, self.connected, self.quick_view = False, True, True, False
         self.content_size = 2 if platform.height >= 200 else 1
         self.clock_offset = self.zone_seconds = 0
@@ -87,6 +89,8 @@ class Firmware:
     def receive(self, packet):
         endpoint, body = struct.unpack_from(">H", packet, 2)[0], packet[4:]
         if not self.connected and "bluetooth-cuts-link" in self.quirks():
+            return
+        if self.inputs.receive(endpoint, body):
             return
         if endpoint == VERSION:
             board = HARDWARE.get(self.platform.name, 20)

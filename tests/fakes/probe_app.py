@@ -63,7 +63,9 @@ class ProbeApp:
         self.log(f"count={self.count}")
 
     def on_click(self, button):
-        if button == SELECT:
+        if "dictation_session_start" in self.source:
+            self.watch.inputs.on_click(button == SELECT)
+        elif button == SELECT:
             self.log("selected")
         else:
             self.count_by(1 if button == UP else -1)

@@ -23,6 +23,8 @@ def run_qemu(arguments):
     with socket.create_server(("127.0.0.1", monitor)) as listener:
         kind = SerialWatch if "real-pypkjs" in phones.quirks() else phones.Phone
         phone = kind(PLATFORMS[options["-machine"]], Path(options["-pflash"]).parent, serial)
+        if qmp := re.search(r":(\d+),", options.get("-qmp", "")):
+            phone.watch.inputs.serve_qmp(int(qmp[1]))
         while True:
             with suppress(OSError), listener.accept()[0] as client, client.makefile() as lines:
                 client.sendall(b"QEMU monitor\r\n(qemu) ")

@@ -1,11 +1,13 @@
 """Stands in QEMU's place, and starts it with its ports on loopback only.
 
-The CLI would open the monitor, which can read and write any file, to the whole network. This file
-is copied out and run by itself, so it imports only the standard library.
+The CLI would open the monitor, which can read and write any file, to the whole network. A QMP port
+is added, since the monitor cannot touch the screen. This file is copied out and run by itself, so
+it imports only the standard library.
 """
 
 import os
 import re
+import socket
 import sys
 
 REAL_QEMU = "PEBBLE_MCP_REAL_QEMU"
@@ -20,9 +22,21 @@ def confined(arguments: list[str]) -> list[str]:
     ]
 
 
+def with_qmp(arguments: list[str]) -> list[str]:
+    if "-monitor" not in arguments:
+        return arguments
+    # The options' spelling depends on QEMU's version, and the CLI has chosen it for the monitor.
+    options = arguments[arguments.index("-monitor") + 1].partition(",")[2]
+    taken = re.findall(r":(\d+),", " ".join(arguments))
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            if (port := str(free.getsockname()[1])) not in taken:
+                return [*arguments, "-qmp", f"tcp:127.0.0.1:{port},{options}"]
+
+
 if __name__ == "__main__":
     program = os.environ[REAL_QEMU]
     try:
-        os.execvp(program, [program, *confined(sys.argv[1:])])
+        os.execvp(program, [program, *with_qmp(confined(sys.argv[1:]))])
     except OSError as error:
         sys.exit(f"Could not start {program}: {error.strerror}")

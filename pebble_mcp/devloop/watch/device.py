@@ -17,6 +17,7 @@ from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.sdk import Sdk
 from pebble_mcp.devloop.watch.camera import SETTLE_SECONDS, Camera
 from pebble_mcp.devloop.watch.connection import Watch
+from pebble_mcp.devloop.watch.dictation import Dictation
 from pebble_mcp.devloop.watch.logs import LogBuffer
 from pebble_mcp.errors import PebbleError, WatchError
 
@@ -41,6 +42,7 @@ class Device:
         port = emulator.monitor_port if emulator else None
         self.camera = Camera(watch, Monitor(port, hooks.run_folder()) if port else None)
         self.data_dir = sdk.emulator_data(self.platform) if sdk and emulator else None
+        self.dictation = Dictation(watch.link)
         self.cache = Cache()
         self.settled = True
         """False if the screen was still moving when the last wait for it ended."""

@@ -1,5 +1,6 @@
 """Setting an emulated watch's state. A function returns a note when it had no effect, or less."""
 
+import random
 import struct
 import time
 from collections.abc import Callable
@@ -8,9 +9,11 @@ from zoneinfo import ZoneInfo
 
 from libpebble2.communication.transports.qemu import protocol as qemu
 from libpebble2.protocol.apps import AppRunState
+from libpebble2.protocol.blobdb import BlobCommand, BlobResponse, BlobStatus, InsertCommand
 from libpebble2.protocol.system import SetUTC, TimeMessage
 
 from pebble_mcp.devloop.phone import messages
+from pebble_mcp.devloop.sdk import INSTALL_SDK
 from pebble_mcp.devloop.watch import apps
 from pebble_mcp.devloop.watch.camera import WatchClock
 from pebble_mcp.devloop.watch.connection import stopped
@@ -33,6 +36,7 @@ HEALTH_METRICS = {
 HEART_RATE = "heart_rate"
 
 _HEALTH_PROTOCOL, _HEART_PROTOCOL, _EXCELLENT_SIGNAL = 12, 13, 4
+_SETTINGS_DATABASE = 0x0C
 _LAST_SDK_WITHOUT_HEALTH = (4, 9, 148)
 # Apps hear of the time once a second, and there is no signal for it.
 _TICK_SECONDS = 1.1
@@ -104,6 +108,22 @@ def set_quick_view(device: Device, shown: bool) -> str | None:
     return None
 
 
+def set_quiet_time(device: Device, on: bool) -> str | None:
+    if device.platform.name == "aplite":
+        return "No effect: on aplite quiet_time_is_active() is always false."
+    _mark(device, "quiettime")
+    taken = _send_quiet_time(device, on)
+    _mark(device, "quiettime", on and taken)
+    if on and not taken:
+        raise WatchError(
+            "Quiet Time was not turned on.",
+            "This firmware does not take that setting from the phone.",
+            f"Use emery, flint or gabbro with a newer SDK. {INSTALL_SDK}",
+            code="unsupported",
+        )
+    return None
+
+
 def set_content_size(device: Device, size: str) -> str | None:
     large_screen = device.platform.height >= 200
     if size == ("small" if large_screen else "x-large"):
@@ -154,11 +174,13 @@ def restore(device: Device) -> None:
     device.send_to_qemu(qemu.QemuTimeFormat(is_24_hour=True))
     device.send_to_qemu(qemu.QemuBattery(percent=100, charging=False))
     messages.remove_pins(device)
+    device.dictation.forget()
     size = CONTENT_SIZES.index("large" if device.platform.height >= 200 else "medium")
     undo: dict[str, Callable[[], object]] = {
         "time": lambda: _send_time(device, datetime.now().astimezone(), 0),
         "bluetooth": lambda: device.send_to_qemu(qemu.QemuBluetoothConnection(connected=True)),
         "quickview": lambda: device.send_to_qemu(qemu.QemuTimelinePeek(enabled=False)),
+        "quiettime": lambda: _send_quiet_time(device, False),
         "contentsize": lambda: device.send_to_qemu(qemu.QemuContentSize(size=size)),
         "accel": lambda: _send_acceleration(device, 0, 0, -1000),
         "health": lambda: _clear_health(device),
@@ -223,6 +245,17 @@ def _send_time(device: Device, moment: datetime, offset: int) -> None:
 def _send_battery(device: Device, percent: int, charging: bool) -> None:
     device.send_to_qemu(qemu.QemuBattery(percent=percent, charging=charging))
     WatchClock(device.watch).wait(_BATTERY_SECONDS)
+
+
+def _send_quiet_time(device: Device, on: bool) -> bool:
+    token = random.randrange(1, 65535)
+    setting = InsertCommand(key=b"dndManuallyEnabled", value=bytes([on]))
+    with device.watch.link.listening(BlobResponse) as answers:
+        device.watch.link.send(
+            BlobCommand(token=token, database=_SETTINGS_DATABASE, content=setting)
+        )
+        answer = answers.expect("answer to the setting", match=lambda it: it.token == token)
+    return bool(answer.response == BlobStatus.Success)
 
 
 def _send_acceleration(device: Device, x: int, y: int, z: int) -> None:

@@ -2,5 +2,5 @@
 
 import importlib
 
-for _topic in ("basics", "structure", "state", "phone", "checks", "inside", "inspection"):
+for _topic in ("basics", "input", "structure", "state", "phone", "checks", "inside", "inspection"):
     importlib.import_module(f"{__name__}.{_topic}")

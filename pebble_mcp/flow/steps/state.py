@@ -105,6 +105,17 @@ class QuickView(Step):
         session.act(state.set_quick_view, self.on)
 
 
+@step("quiettime", "on|off")
+@dataclass(frozen=True)
+class QuietTime(Step):
+    """What `quiet_time_is_active()` gives. Apps get no event for it."""
+
+    on: On
+
+    def run(self, session: Session) -> None:
+        session.act(state.set_quiet_time, self.on)
+
+
 @step("contentsize", "small|medium|large|x-large")
 @dataclass(frozen=True)
 class ContentSize(Step):
