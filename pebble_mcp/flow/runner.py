@@ -97,7 +97,11 @@ def run_steps(flow: Flow, session: Session) -> PlatformRun:
 
 
 def default_target(emulators: Emulators, setup: Setup) -> Target:
-    """Emery if the app is built for it. A flow with no app is for the watch in use."""
+    """A real watch if that was used last, else emery if the app is built for it. A flow with no
+    app is for the watch in use."""
+    last = emulators.last_used()
+    if last and not emulators.backend(last).platform:
+        return last
     for package in setup.packages.values():
         built_for = package.bundle.platforms
         return known.DEFAULT if known.DEFAULT in built_for else built_for[-1]

@@ -11,6 +11,7 @@ from pebble_mcp.devloop.session.session import WatchSession
 from pebble_mcp.devloop.text import Reading
 from pebble_mcp.devloop.watch.apps import Package
 from pebble_mcp.devloop.watch.frame import Frame
+from pebble_mcp.errors import WatchError
 from pebble_mcp.files import safe_name
 from pebble_mcp.flow.recording import Recording
 from pebble_mcp.flow.results import PlatformRun, Shot
@@ -59,7 +60,13 @@ class Session(WatchSession):
 
     def run(self, step: Step) -> None:
         self.backend.debugger.trace(step.traces())
-        step.run(self)
+        try:
+            step.run(self)
+        except WatchError:
+            # A crash or a hang is the cause of whatever else went wrong.
+            if self.backend.device:
+                self.check()
+            raise
         self.check()
 
     def check(self) -> None:

@@ -32,7 +32,8 @@ pressed in this app; it is shown to whoever validates or runs the flow, and is n
 - An `expect` tries for {deadline:g} s. End it with `within SECONDS` for another deadline.
 - The clock cannot be stopped, so do not compare seconds. Vibration and sound cannot be seen: log
   them in the app, and use `expect log`.
-- A crash or an uncaught JavaScript error fails the flow by itself.
+- A crash, a hang, an uncaught JavaScript error or an exit that no input asked for fails the flow
+  by itself.
 - A flow starts and ends with the real time, 24-hour style, a full battery, Bluetooth on, and no
   Quick View or inserted pins. What `emu_input` sets stays until the next flow.
 - Baselines are `baselines/FLOW/PLATFORM/NAME.png` beside the flow's file, and are written only with

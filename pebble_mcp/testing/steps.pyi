@@ -61,13 +61,15 @@ class Steps:
     def contentsize(self, size: str) -> None:
         """The preferred text size. The app restarts. """
     def compass(self, degrees: float) -> None:
-        """The heading, clockwise from north. """
+        """The heading, clockwise from north. After SDK 4.9.148, emery, flint and gabbro have no
+        compass. """
     def accel(self, x: int, y: int, z: int) -> None:
         """Steady acceleration in milli-g, or `flat`, `tilt-left`, `tilt-right`, `tilt-forward` or
         `tilt-back`. """
     def health(self, metric: str, value: int) -> None:
         """Today's `steps`, `distance` (metres), `calories`, `resting_calories`, `active_minutes`,
-        `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs an SDK after 4.9.148. """
+        `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs SDK 4.33 and emery, flint
+        or gabbro; the heart rate needs emery. """
     def message(self, values: collections.abc.Mapping[str, typing.Any]) -> None:
         """Send an AppMessage, with keys by name. Values: `12`, `true`, `"text"`, `uint8:200` (also
         int8 to uint32) and `bytes:00ff`. """

@@ -52,8 +52,9 @@ def pebble_install(
         session.install(package, erase=reset == "app")
         seen, failure = watching.look(session), None
         if (crash := seen.events.incidents.crash) or seen.events.app_exited:
+            ended = "hung" if session.logs.launch.hung else "crashed" if crash else "exited"
             failure = WatchError(
-                f"{package.bundle.name} launched, but {'crashed' if crash else 'exited'}.",
+                f"{package.bundle.name} launched, but {ended}.",
                 "See crash." if crash else "An app ends when it has no window pushed.",
                 "Fix the source, then install again.",
             )
@@ -134,6 +135,11 @@ def emu_input(
         seen = watching.look(session)
         session.note(None if session.device.settled else _STILL_MOVING)
         more = {"changed": core(seen.screen.frame) != session.before, "flow": [line]}
+        if session.logs.launch.hung:
+            hung = WatchError(
+                f"{seen.events.incidents.crash}.", "See crash.", "Fix it, then install."
+            )
+            return watching.observation_reply(session, seen, more, hung)
         return watching.observation_reply(session, seen, more, session.interrupted)
 
 

@@ -7,7 +7,7 @@ import pytest
 from pebble_mcp.platforms import PLATFORMS
 from tests import probe
 from tests.fakes import bundles, pebble_cli
-from tests.fakes.phone import Phone, set_quirks
+from tests.fakes.phone import Phone, notes, set_quirks
 
 
 @pytest.fixture
@@ -54,3 +54,13 @@ def test_wrong_addresses_bundles_and_resets_are_explained(address, tools):
             ({"phone": address, "reset": "platform"}, "never wiped"),
         ):
             assert cause in tools.fails("pebble_install", target=project, **options).raw
+
+
+def test_a_slow_install_is_sent_once_and_flows_stay_on_the_real_watch(address, tools):
+    set_quirks("slow-install", "new-board")
+    project = probe.make(platforms=["flint", "emery"])
+    assert "recovery" not in tools.ok("pebble_install", target=project, phone=address)
+    assert len(notes("install")) == 1
+    set_quirks("new-board")
+    (shot,) = tools.ok("flow_run", flow_text="app probe\npress up\nshot one")["shots"]
+    assert (shot["platform"], shot["text"][0]) == ("flint", "Count 8") and notes("qemu") == []

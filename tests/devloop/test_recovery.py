@@ -42,8 +42,8 @@ def test_a_press_that_may_have_arrived_is_never_replayed(fake_emulator, tools):
 
 def test_a_press_on_a_watch_that_hardly_ran_is_doubted_and_not_repeated(fake_emulator, tools):
     tools.ok("pebble_install", target=probe.make())
-    phone.set_quirks("starved")
-    answer = tools.ok("emu_input", button="up")
+    phone.set_quirks("stalls-in-press")
+    answer = tools.ok("emu_input", button="select")
     assert "1 of 1 presses changed nothing and may be lost" in answer["notes"][0]
     assert len(phone.notes("press")) == 1
 
@@ -63,15 +63,45 @@ def test_a_bad_flash_image_is_kept_aside(fake_emulator, tools, content):
     (aside,) = folder.glob("*.old")
     assert aside.read_text() == content
     assert f"rename {aside}" in answer["recovery"][-1]
+    tools.ok("emu_stop", wipe=True)
+    assert list(folder.iterdir()) == [aside]
 
 
-def test_each_remedy_is_tried_once(fake_emulator, tools):
+def test_a_fresh_image_that_does_no_better_gives_way_and_is_tried_once(fake_emulator, tools):
+    project, folder = probe.make(), sdk.find_sdk().emulator_data(DEFAULT)
+    tools.ok("emu_input", steps="app probe\npress up")
     phone.set_quirks("refuses-installs")
-    failed = tools.fails("pebble_install", target=probe.make())
-    assert "does not recover" in failed["error"]
-    for done, remedy in zip(failed["recovery"], ("Reconn", "Restart", "fresh"), strict=True):
-        assert remedy in done
-    assert len(phone.notes("qemu")) == 3
+    for remedies in (("Reconn", "Restart", "fresh"), ("Reconn", "Restart")):
+        failed = tools.fails("pebble_install", target=project, reset="none")
+        assert "does not recover" in failed["error"] and "broken" not in failed.raw
+        for done, remedy in zip(failed["recovery"], remedies, strict=True):
+            assert remedy in done
+        assert list(folder.glob("*.old")) == []
+    phone.set_quirks()
+    assert tools.ok("pebble_install", target=project, reset="none")["text"][0] == "Count 1"
+
+
+def test_a_slow_phone_is_waited_for(fake_emulator, tools):
+    phone.set_quirks("slow-phone")
+    assert "recovery" not in tools.ok("emu_start") and len(phone.notes("qemu")) == 1
+
+
+def test_a_read_only_server_restarts_nothing(fake_emulator, tools, spawn):
+    tools.ok("emu_start")
+    looking = spawn("--read-only")
+    looking.ok("emu_screenshot")
+    qemu = probe.process_of("qemu")
+    probe.process_of("phone").kill()
+    assert "read-only" in looking.fails("emu_screenshot")["next"]
+    assert process.is_alive(qemu) and len(phone.notes("qemu")) == 1
+
+
+def test_on_macos_the_state_file_is_the_terminals(monkeypatch, machine):
+    monkeypatch.setattr("sys.platform", "darwin")
+    monkeypatch.setattr("os.confstr", {65537: f"{machine}/T/"}.get)
+    assert state_file.path().parent != machine / "T"
+    monkeypatch.delenv("TMPDIR")
+    assert state_file.path().parent == machine / "T"
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,12 @@ def test_shots_equal_the_watchs_own(any_emulator, tools, machine, platform):
 
 @pytest.mark.parametrize(
     ("quirk", "source"),
-    [("wide-frame", "framebuffer"), ("tinted", "watch"), ("no-screendump", "watch")],
+    [
+        ("new-board", "framebuffer"),
+        ("wide-frame", "framebuffer"),
+        ("tinted", "watch"),
+        ("no-screendump", "watch"),
+    ],
 )
 def test_other_qemus_give_exact_shots_too(fake_emulator, tools, machine, quirk, source):
     phone.set_quirks(quirk)

@@ -13,6 +13,7 @@ from tests.fakes.probe_app import BLACK, INBOX_BYTES, WHITE, Crashed, ProbeApp
 TIME, VERSION, APP_MESSAGE, RUN_STATE, LOGS, SCREENSHOT, BLOB = 11, 16, 48, 52, 2006, 8000, 0xB1DB
 LAUNCHER = "dec0424c-0625-4878-b1f2-147e57e83688"
 HARDWARE = {"aplite": 5, "basalt": 8, "chalk": 11, "diorite": 14, "emery": 18, "flint": 15}
+FETCH, REMOTE_INPUT = 0x1771, 0xF00D
 BACK = 1
 
 _DEBOUNCE_SECONDS, _LONG_SECONDS = 0.05, 0.65
@@ -25,8 +26,9 @@ class Firmware:
         self.platform, self.phone, self.quirks = platform, phone, quirks
         self.flash_file = flash_file
         self.flash = json.loads(flash_file.read_text())
-        self.app = None
         self.inputs = Inputs(self)
+        self.app = self.dialog = self._logger = None
+        self.hung, self.pulse = False, 0
         self.logging, self.is_24_hour, self.connected, self.quick_view = False, True, True, False
         self.content_size = 2 if platform.height >= 200 else 1
         self.clock_offset = self.zone_seconds = 0
@@ -60,8 +62,9 @@ class Firmware:
 
     def log(self, file, message, level=100):
         if self.logging:
-            text = message.encode(errors="surrogateescape")
-            head = struct.pack(">16sIBBH16s", b"", 0, level, len(text), 1, file.encode())
+            text = message.encode(errors="surrogateescape")[:88]
+            owner = uuids.UUID(self._logger or LAUNCHER).bytes
+            head = struct.pack(">16sIBBH16s", owner, 0, level, len(text), 1, file.encode())
             self.send(LOGS, head + text)
 
     def send(self, endpoint, body):
@@ -78,13 +81,26 @@ class Firmware:
         self._changing()
         self._close_app()
         self._announce(1, uuid)
+        self._logger = uuid
         try:
             self.app = ProbeApp(self, uuid, *self.phone.code_of(uuid))
         except Crashed as crash:
             self._fault(uuid, crash)
+            self._announce(2, uuid)
+            if self.phone.is_watchface(uuid):
+                self.dialog = "is not responding"
         else:
             self._ticked = (0, None)
             self.phone.app_started(uuid)
+            if self.app.switch("EXIT_AT_ONCE"):
+                self._leave()
+
+    def install(self, uuid):
+        """Returns whether it goes on to launch the app."""
+        killed = "new-board" in self.quirks() and self.app and self.app.uuid != uuid
+        self._leave()
+        self.send(FETCH, b"\1" + uuids.UUID(uuid).bytes + bytes(4))
+        return not killed
 
     def receive(self, packet):
         endpoint, body = struct.unpack_from(">H", packet, 2)[0], packet[4:]
@@ -93,11 +109,12 @@ class Firmware:
         if self.inputs.receive(endpoint, body):
             return
         if endpoint == VERSION:
+            time.sleep(0.4 if self._held and "stalls-in-press" in self.quirks() else 0)
             board = HARDWARE.get(self.platform.name, 20)
             version = struct.pack(">I32s8sBBB", 0, b"v4.9.148", b"", 0, board, 1)
             self.send(VERSION, b"\1" + version * 2 + bytes(56))
         elif endpoint == TIME and body[0] == 0:
-            if "starved" not in self.quirks():
+            if not self.hung:
                 self.send(TIME, struct.pack(">BI", 1, self._now()))
         elif endpoint == TIME and "ignores-time" not in self.quirks():
             seconds, minutes = struct.unpack_from(">Ih", body, 1)
@@ -110,17 +127,28 @@ class Firmware:
         elif endpoint == RUN_STATE and body[0] == 2:
             if self.app and self.app.uuid == str(uuids.UUID(bytes=body[1:17])):
                 self._leave()
-        elif endpoint == RUN_STATE and body[1:17] == uuids.UUID(LAUNCHER).bytes:
-            self._leave()
         elif endpoint == RUN_STATE and body[0] == 1:
-            self.launch(str(uuids.UUID(bytes=body[1:17])))
-        elif endpoint == SCREENSHOT:
+            uuid = str(uuids.UUID(bytes=body[1:17]))
+            if "never-launches" not in self.quirks() and (not self.app or self.app.uuid != uuid):
+                self.launch(uuid)
+        elif endpoint == REMOTE_INPUT and "new-board" in self.quirks() and not self.hung:
+            self.send(REMOTE_INPUT, body[:1] + b"\0")
+            if body[0] == 0 and body[2]:
+                self.phone.note("acknowledged", list(body[1:3]))
+                for _ in range(body[2]):
+                    self._buttons(1 << body[1])
+                    self.pressed_at -= _DEBOUNCE_SECONDS
+                    self._buttons(0)
+        elif endpoint == SCREENSHOT and not self.hung:
             self._send_screenshot()
         elif endpoint == BLOB:
             self._remove(str(uuids.UUID(bytes=body[5:21])))
             self.send(BLOB, body[1:3] + b"\1")
         elif endpoint == APP_MESSAGE and body[0] == 1:
             taken = self.app and len(body) - 18 <= INBOX_BYTES
+            if taken and self.app.switch("CRASH_ON_MESSAGE"):
+                self._tell("crash")
+                return
             self.send(APP_MESSAGE, bytes([0xFF if taken else 0x7F, body[1]]))
             if taken and self._tell("on_message", body[18:]):
                 self.phone.app_sent_message(self.app.uuid)
@@ -147,6 +175,7 @@ class Firmware:
             self.content_size = data[0]
             self._leave()
         elif protocol in (12, 13):
+            self.pulse = data[0] if protocol == 13 and data[0] else self.pulse
             self._tell("log", f"health {protocol} {data.hex()}")
 
     def close_settings(self, response):
@@ -157,9 +186,9 @@ class Firmware:
 
     def _draw(self):
         width, height = self.platform.size
-        if not self.app:
+        if self.dialog or not self.app:
             pixels = bytearray([WHITE]) * (width * height)
-            fonts.draw_text(pixels, width, 40, 70, "Launcher", BLACK)
+            fonts.draw_text(pixels, width, 20, 70, self.dialog or "Launcher", BLACK)
             return pixels
         pixels = self.app.draw(self.platform)
         if self.quick_view and self.phone.is_watchface(self.app.uuid):
@@ -170,7 +199,7 @@ class Firmware:
         self._before, self.changed_at = self._draw(), time.monotonic()
 
     def _tell(self, event, *arguments):
-        if not self.app:
+        if not self.app or self.hung:
             return None
         self._changing()
         try:
@@ -186,19 +215,23 @@ class Firmware:
         if state:
             self.pressed_at = time.monotonic()
             self.phone.note("press", state)
+        elif released and self.dialog:
+            self._changing()
+            self.dialog = None
         elif released == BACK:
             self._leave()
-        elif released and held_for >= _DEBOUNCE_SECONDS and "starved" not in self.quirks():
+        elif released and held_for >= _DEBOUNCE_SECONDS:
             self._tell("on_long_click" if held_for > _LONG_SECONDS else "on_click", released)
 
     def _announce(self, command, uuid):
         self.send(RUN_STATE, bytes([command]) + uuids.UUID(uuid).bytes)
 
     def _close_app(self):
-        app, self.app = self.app, None
+        app, self.app, self.hung = self.app, None, False
         if app:
             usage = f"Total Size <120000B> Used <2000B> Still allocated <{app.leaked}B>"
-            self.log("ocess_manager.c", f"Heap Usage for App <Probe>: {usage}")
+            name = self.phone.bundles[app.uuid][1]["shortName"][:9]
+            self.log("ocess_manager.c", f"Heap Usage for App <{name}>: {usage}")
             self._announce(2, app.uuid)
 
     def _leave(self):
@@ -217,13 +250,20 @@ class Firmware:
             self._leave()
         self.store(uuid, 0)
 
-    def _send_screenshot(self):
-        pixels = self.screen()
+    def memory(self, row_align=1):
+        """The screen in the firmware's format."""
+        pixels, row = bytes(self.screen()), self.platform.width
         if self.platform.color:
-            data = bytes(pixels).translate(bytes(value | 0xC0 for value in range(256)))
+            data = pixels.translate(bytes(value | 0xC0 for value in range(256)))
         else:
-            bits = bytes(pixels).translate(b"0" + b"1" * 255)
+            bits, row = pixels.translate(b"0" + b"1" * 255), row // 8
             data = int(bits[::-1], 2).to_bytes(len(pixels) // 8, "little")
+        return b"".join(
+            data[at : at + row] + bytes(-row % row_align) for at in range(0, len(data), row)
+        )
+
+    def _send_screenshot(self):
+        data = self.memory()
         data = struct.pack(">BIII", 0, 1 + self.platform.color, *self.platform.size) + data
         for start in range(0, len(data), 2000):
             self.send(SCREENSHOT, data[start : start + 2000])

@@ -12,6 +12,7 @@ from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
 
+_LATE = "import os, sys, time; time.sleep(1); os.execv(sys.argv[1], sys.argv[1:])"
 _ADDR2LINE = """\
 elf = Path(sys.argv[3])
 print(f"crash\\n{elf.parent}/../../src/c/probe.c:{int(sys.argv[4], 16) // 4}")
@@ -68,9 +69,11 @@ def main(arguments):
         command = [python, "-m", "pypkjs", *relay, "--persist", flash.parent]
     else:
         command = [sys.executable, "-IS", Path(__file__).with_name("qemu.py"), *relay]
+    if slow := "slow-phone" in quirks():
+        command = [sys.executable, "-ISc", _LATE, *command]
     with (Path.home() / "pypkjs.log").open("w") as log:
         pypkjs = subprocess.Popen(command, stdout=log, stderr=log)
-    while not _listens(phone) and pypkjs.poll() is None:
+    while not slow and not _listens(phone) and pypkjs.poll() is None:
         time.sleep(0.02)
     entry = {
         "qemu": {"pid": qemu.pid, "port": serial, "monitor": monitor, "vnc": "-vnc" in options},
@@ -79,8 +82,10 @@ def main(arguments):
     }
     _record(platform, installed.version, entry)
     # Like the real CLI, it leaves its children running.
+    if slow:
+        print("[Errno 111] Connection refused")
     sys.stdout.flush()
-    os._exit(0)
+    os._exit(int(slow))
 
 
 def _free_ports(count):

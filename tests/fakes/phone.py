@@ -150,9 +150,15 @@ class Phone:
     def _install(self, client, data):
         info = self.keep(data)
         (self.folder / "app_cache" / f"{info['uuid']}.pbw").write_bytes(data)
+        if "slow-install" in quirks():
+            note("install")
+            time.sleep(4.5)
         refused = "refuses-installs" in quirks() or self.watch.flash.get("damaged")
+        launches = not refused and self.watch.install(info["uuid"])
         client.send(struct.pack(">BI", 0x05, bool(refused)))
         if "skips-a-launch" in quirks():
-            set_quirks()
-        elif not refused:
+            set_quirks("never-launches")
+        elif launches:
+            if "never-launches" in quirks():
+                set_quirks()
             self.watch.launch(info["uuid"])

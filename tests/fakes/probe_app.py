@@ -34,6 +34,8 @@ class ProbeApp:
             self.log(bytes.fromhex(data).decode(errors="surrogateescape"))
         if self.switch("CRASH_AT_LAUNCH"):
             self.crash()
+        if watch.platform.name == "emery" and not self.switch("EXIT_AT_ONCE"):
+            self.log(f"pulse={watch.pulse}")
 
     def switch(self, name):
         found = re.search(rf"#define {name} (\d+)", self.source)
@@ -67,6 +69,7 @@ class ProbeApp:
             self.watch.inputs.on_click(button == SELECT)
         elif button == SELECT:
             self.log("selected")
+            self.watch.hung = bool(self.switch("HANG_ON_SELECT"))
         else:
             self.count_by(1 if button == UP else -1)
 

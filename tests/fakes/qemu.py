@@ -29,11 +29,19 @@ def run_qemu(arguments):
             with suppress(OSError), listener.accept()[0] as client, client.makefile() as lines:
                 client.sendall(b"QEMU monitor\r\n(qemu) ")
                 for line in lines:
-                    if "no-screendump" not in phones.quirks():
-                        with phone.lock:
-                            picture = _display(phone.watch, phones.quirks())
-                        Path(line.split('"')[1]).write_bytes(picture)
-                    client.sendall(b"(qemu) ")
+                    with phone.lock:
+                        client.sendall(_answer(line, phone.watch, phones.quirks()) + b"(qemu) ")
+
+
+def _answer(command, watch, quirks):
+    if command.startswith("info mtree") and "new-board" in quirks:
+        return b"  0000000050000000-000000005001ffff (prio 0, ram): pebble-display-fb\r\n"
+    if command.startswith("pmemsave 0x50000000"):
+        memory = watch.memory(row_align=4).ljust(int(command.split()[2]), b"\0")
+        Path(command.split('"')[1]).write_bytes(memory)
+    elif command.startswith("screendump") and "no-screendump" not in quirks:
+        Path(command.split('"')[1]).write_bytes(_display(watch, quirks))
+    return b""
 
 
 def _display(watch, quirks):
@@ -49,6 +57,8 @@ def _display(watch, quirks):
     screen = Image.frombytes("P", platform.size, bytes(watch.screen()))
     screen.putpalette([levels[index >> shift & 3] for index in range(64) for shift in (4, 2, 0)])
     screen = screen.convert("RGB")
+    if watch.app and watch.app.switch("RED_LIGHT"):
+        screen = screen.point([*range(256), *bytes(512)])
     edge = (0, 0, platform.width - 1, platform.height - 1)
     if platform.round:
         ImageDraw.Draw(screen).ellipse(edge, outline=(41, 41, 41), width=2)

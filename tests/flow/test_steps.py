@@ -110,7 +110,7 @@ def test_steps_without_effect_say_so(fake_emulator, tools):
     tools.ok("pebble_install", target=probe.make(platforms=["diorite"]), platform="diorite")
     for step, cause in (
         ("compass 10", "no compass"),
-        ("health steps 100", "after 4.9.148"),
+        ("health steps 100", "SDK 4.33"),
         ("contentsize x-large", "no size"),
         ("bluetooth off", "25 s"),
     ):
@@ -124,7 +124,7 @@ def test_steps_without_effect_say_so(fake_emulator, tools):
 
 
 def test_health_is_sent_to_a_later_sdk(fake_emulator, tools):
-    (fake_emulator / "sdk-core" / "manifest.json").write_text('{"version": "4.17"}')
+    (fake_emulator / "sdk-core" / "manifest.json").write_text('{"version": "4.33"}')
     probe.make()
     run(
         tools,

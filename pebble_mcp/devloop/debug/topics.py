@@ -11,7 +11,7 @@ from pebble_mcp.devloop.debug.commands.calls import CallRow, Source
 from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.trace.kinds import Trace
 from pebble_mcp.devloop.debug.values.value import Shown
-from pebble_mcp.devloop.emulator.boot import FLASH
+from pebble_mcp.devloop.emulator.flash import FLASH
 from pebble_mcp.devloop.phone.traffic import Request
 from pebble_mcp.devloop.text.planes import Box
 from pebble_mcp.devloop.watch.device import Device

@@ -1,12 +1,11 @@
-"""Booting an emulator through the CLI, stopping it, and its stored data."""
+"""Booting an emulator through the CLI, and stopping it."""
 
 import os
 import re
-import shutil
+import socket
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -15,21 +14,19 @@ from pebble_mcp.devloop.emulator import hooks, state_file
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.sdk import INSTALL_SDK, Sdk, process
 from pebble_mcp.devloop.watch.link import Wedged
-from pebble_mcp.devloop.watch.timeouts import stretched
+from pebble_mcp.devloop.watch.timeouts import crowding, stretched
 from pebble_mcp.errors import DeadlineError, FileError, WatchError
 from pebble_mcp.platforms import PLATFORMS, Platform
 
 BOOT_SECONDS = 60
-FLASH = "qemu_spi_flash.bin"
 
-_KEPT_FLASH_IMAGES = 3
 _MARK = "PEBBLE_MCP_BOOT"
 _NO_WINDOW = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
 # Each would make the CLI talk to something other than the emulator.
 _OTHER_WATCHES = ("PEBBLE_PHONE", "PEBBLE_QEMU", "PEBBLE_BT_SERIAL", "PEBBLE_CLOUDPEBBLE")
 _WEDGE_SIGNS = re.compile(
     r"not responding|no emulator|failed to connect|connection refused|timed out|TimeoutError"
-    r"|didn't answer|connection to remote host was lost|connection reset",
+    r"|didn't answer|connection to remote host was lost|connection reset|block backend",
     re.IGNORECASE,
 )
 
@@ -61,25 +58,41 @@ def boot(platform: Platform, sdk: Sdk, *, window: bool, vnc: bool = False) -> Re
         try:
             ended = process.run_pebble(arguments, seconds=seconds, env=env | {_MARK: mark})
         except DeadlineError as error:
-            raise Wedged(f"It did not boot in {seconds} s.", flash_suspect=True) from error
+            suspect = "boot" if crowding() < 1 else None
+            raise Wedged(f"It did not boot in {seconds} s.", flash_suspect=suspect) from error
         row = next((it for it in state_file.running() if it.platform is platform), None)
-        if ended.exit_code == 0 and row:
+        # The CLI gives pypkjs only 5 s, but has recorded both processes by then.
+        if row and (ended.exit_code == 0 or await_phone(row)):
             return row
     except BaseException:
         _end_offspring(mark)
         raise
-    _end_offspring(mark)
+    survivors = _end_offspring(mark)
     if window and "Could not initialize SDL" in ended.output:
         return boot(platform, sdk, window=False, vnc=vnc)
     last = " ".join(ended.output.strip().splitlines()[-2:]).strip()[-400:]
     if ended.exit_code == 0 or _WEDGE_SIGNS.search(last):
-        raise Wedged(f"It did not come up. {last}".strip(), flash_suspect=True)
+        # A QEMU that still ran was only slow. One that has died may have choked on the image.
+        suspect = None if survivors else "boot"
+        raise Wedged(f"It did not come up. {last}".strip(), flash_suspect=suspect)
     raise WatchError(
         f"The {platform} emulator could not start.",
         last or "The CLI gave no reason.",
         "If PEBBLE_QEMU_PATH is set, check it. If a library is missing, install it (QEMU needs "
         "SDL2, glib and pixman). Otherwise install the SDK again.",
     )
+
+
+def await_phone(row: Recorded) -> bool:
+    """Wait out the slow start of a young pypkjs. Returns whether it listens."""
+    with suppress(psutil.Error):
+        deadline = psutil.Process(row.phone_pid).create_time() + stretched(BOOT_SECONDS)
+        while row.running() and time.time() < deadline:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", row.phone_port), 1):
+                return True
+            work.progress("Waiting for the simulated phone to start")
+            work.sleep(0.1)
+    return False
 
 
 def stop(row: Recorded) -> None:
@@ -89,28 +102,12 @@ def stop(row: Recorded) -> None:
         state_file.forget(row)
 
 
-def wipe(platform: Platform, sdk: Sdk) -> None:
-    """Erase one platform's apps and data. `pebble wipe` would erase every platform's."""
-    with suppress(FileNotFoundError):
-        shutil.rmtree(sdk.emulator_data(platform))
-
-
-def set_flash_aside(platform: Platform, sdk: Sdk) -> Path | None:
-    """The next boot makes a fresh image. Returns where the old one is."""
-    flash = sdk.emulator_data(platform) / FLASH
-    if not flash.exists():
-        return None
-    aside = flash.rename(flash.with_name(f"{FLASH}.{time.strftime('%Y%m%d-%H%M%S')}.old"))
-    for old in sorted(flash.parent.glob(f"{FLASH}.*.old"))[:-_KEPT_FLASH_IMAGES]:
-        old.unlink()
-    return aside
-
-
-def _end_offspring(mark: str) -> None:
+def _end_offspring(mark: str) -> list[psutil.Process]:
     """End what a failed boot started. The CLI may be gone, so they are known by a variable."""
-    marked = (
+    marked = [
         it
         for it in psutil.process_iter(["environ"])
         if (it.info["environ"] or {}).get(_MARK) == mark
-    )
+    ]
     process.end(marked)
+    return marked

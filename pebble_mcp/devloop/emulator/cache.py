@@ -17,6 +17,8 @@ class Cache:
     """The kinds of watch state that are not at their defaults."""
     zone: str | None = None
     """The time zone that was set, as a name or an offset."""
+    heart_rate_on: int | None = None
+    """The QEMU, by its port, that was given a heart rate."""
     pins: dict[str, str] = field(default_factory=dict)
     """The pins that were inserted: the watch's id for each of the user's."""
 

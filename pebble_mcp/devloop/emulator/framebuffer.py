@@ -23,6 +23,9 @@ _LEVELS = {white: (0, white // 3, 2 * white // 3, white) for white in range(48, 
 
 
 class Framebuffer:
+    command = "screendump"
+    """The monitor's command that saves a dump."""
+
     def __init__(self, platform: Platform) -> None:
         self._platform = platform
         self._origin: tuple[int, int] | None = None

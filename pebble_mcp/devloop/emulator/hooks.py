@@ -3,12 +3,12 @@
 import getpass
 import os
 import sys
-import tempfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from pebble_mcp.devloop.emulator import loopback
+from pebble_mcp.devloop.emulator.state_file import temp_folder
 from pebble_mcp.devloop.phone.client import copy_out_hook
 from pebble_mcp.errors import FileError
 from pebble_mcp.files import safe_name, write_atomic
@@ -17,7 +17,7 @@ from pebble_mcp.files import safe_name, write_atomic
 def run_folder() -> Path:
     """For locks, dumps and hooks. Servers that share the CLI's state file share it too."""
     owner = os.getuid() if hasattr(os, "getuid") else safe_name(getpass.getuser())
-    folder = Path(tempfile.gettempdir()) / f"pebble-mcp-{owner}"
+    folder = temp_folder() / f"pebble-mcp-{owner}"
     folder.mkdir(mode=0o700, exist_ok=True)
     if isinstance(owner, int) and folder.lstat().st_uid != owner:
         raise FileError(
@@ -31,6 +31,7 @@ def run_folder() -> Path:
 def environment() -> dict[str, str]:
     python_path = (str(copy_out_hook(run_folder())), os.environ.get("PYTHONPATH"))
     return {
+        "TMPDIR": str(temp_folder()),
         "PEBBLE_QEMU_PATH": str(_qemu_wrapper()),
         loopback.REAL_QEMU: os.environ.get("PEBBLE_QEMU_PATH") or "qemu-pebble",
         "PYTHONPATH": os.pathsep.join(filter(None, python_path)),

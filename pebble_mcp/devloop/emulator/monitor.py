@@ -19,37 +19,47 @@ class Monitor:
 
     def __init__(self, port: int, folder: Path) -> None:
         self._port = port
-        self._file = folder / f"{os.getpid()}-{id(self)}.ppm"
+        self._file = folder / f"{os.getpid()}-{id(self)}.dump"
         self._viewer_mark = folder / f"{port}.viewed"
         self._socket: socket.socket | None = None
         self._unavailable = False
 
-    def dump(self) -> bytes | None:
-        """The display as a PPM, or None if the monitor does not give one in this call."""
+    def ask(self, command: str) -> bytes | None:
+        """What a command prints, or None if the monitor does not answer in this call."""
         if self._unavailable:
             return None
         try:
             if self._socket is None:
                 self._socket = socket.create_connection(("127.0.0.1", self._port), _ANSWER_SECONDS)
                 self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                _await_prompt(self._socket)
-            name = str(self._file).replace("\\", "\\\\").replace('"', '\\"')
-            self._socket.sendall(f'screendump "{name}"\n'.encode())
-            _await_prompt(self._socket)
-            content = self._file.read_bytes()
-            # A dump that fails must not leave the last one to be read again.
-            self._file.unlink()
+                _read_to_prompt(self._socket)
+            self._socket.sendall(f"{command}\n".encode())
+            return _read_to_prompt(self._socket)
         except OSError:
             self._unavailable = True
             return None
+
+    def save(self, command: str) -> bytes | None:
+        """The file that a command writes, such as `screendump`."""
+        name = str(self._file).replace("\\", "\\\\").replace('"', '\\"')
         with suppress(OSError):
-            if time.time() - self._viewer_mark.stat().st_mtime < _SHARE_SECONDS:
-                self.release()
-        return content
+            if self.ask(f'{command} "{name}"') is not None:
+                content = self._file.read_bytes()
+                # A command that fails must not leave the last file to be read again.
+                self._file.unlink()
+                self._make_way()
+                return content
+        self._unavailable = True
+        return None
 
     def ask_to_share(self) -> None:
         """Have this monitor's clients, in any process, make way between dumps for a while."""
         self._viewer_mark.touch()
+
+    def _make_way(self) -> None:
+        with suppress(OSError):
+            if time.time() - self._viewer_mark.stat().st_mtime < _SHARE_SECONDS:
+                self.release()
 
     def release(self) -> None:
         if self._socket:
@@ -57,11 +67,11 @@ class Monitor:
         self._socket, self._unavailable = None, False
 
 
-def _await_prompt(connection: socket.socket) -> None:
-    tail = b""
-    while not tail.endswith(_PROMPT):
+def _read_to_prompt(connection: socket.socket) -> bytes:
+    text = b""
+    while not text.endswith(_PROMPT):
         acknowledge_at_once(connection)
-        received = connection.recv(65536)
-        if not received:
+        if not (received := connection.recv(65536)):
             raise ConnectionResetError
-        tail = (tail + received)[-len(_PROMPT) :]
+        text += received
+    return text

@@ -1,6 +1,8 @@
 """The CLI's record of running emulators, `pb-emulator.json` in the temp directory."""
 
 import json
+import os
+import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ import psutil
 from pebble_mcp.devloop.sdk.process import is_alive
 from pebble_mcp.files import write_atomic
 from pebble_mcp.platforms import PLATFORMS, Platform
+
+_DARWIN_USER_TEMP_DIR = 65537
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,15 @@ class Recorded:
 
 
 def path() -> Path:
-    return Path(tempfile.gettempdir()) / "pb-emulator.json"
+    return temp_folder() / "pb-emulator.json"
+
+
+def temp_folder() -> Path:
+    """That of the user's terminal. On macOS a host may start the server without TMPDIR."""
+    if sys.platform == "darwin" and not os.environ.get("TMPDIR"):
+        with suppress(OSError, ValueError):
+            return Path(os.confstr(_DARWIN_USER_TEMP_DIR) or tempfile.gettempdir())
+    return Path(tempfile.gettempdir())
 
 
 def recorded() -> list[Recorded]:

@@ -39,7 +39,7 @@ class Viewer:
             if self._monitor and time.monotonic() - self._looked_at >= FRAME_SECONDS:
                 self._looked_at = time.monotonic()
                 self._monitor.ask_to_share()
-                dump = self._monitor.dump()
+                dump = self._monitor.save("screendump")
                 self._monitor.release()
                 self._view = self._view_of(dump) if dump else None
             return self._view

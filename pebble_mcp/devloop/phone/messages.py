@@ -114,6 +114,8 @@ def send_message(device: Device, values: Mapping[str, Value]) -> None:
         answer = inbox.poll(
             stretched(_ANSWER_SECONDS),
             lambda it: it.transaction_id == transaction and not isinstance(it.data, AppMessagePush),
+            # A handler that crashes never answers.
+            unless=lambda: device.logs.launch.exited,
         )
         if not (answer and isinstance(answer.data, AppMessageACK)):
             size = 1 + sum(7 + len(value.data) for value in values.values())

@@ -1,5 +1,6 @@
 """What a session needs of an emulator or a real phone. It lives as long as the server."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -47,13 +48,24 @@ class Backend(ABC):
     def attach_debugger(self) -> None:  # noqa: B027 - a real watch has none
         """Before the watch is first asked anything, since it may have been left halted."""
 
-    def reset(self, device: Device) -> None:  # noqa: B027 - a real watch is left as it is
-        """Put the watch's state back to its defaults."""
+    def reset(self, device: Device) -> bool:
+        """Put the watch's state back to its defaults. False if that needs a `restart`."""
+        return True
+
+    def restart(self) -> None:
+        """The next connection is to a fresh start, with the same data."""
+        self.stop()
 
     def stop(self, wipe: bool = False) -> bool:
         """Returns whether anything was running."""
         self.disconnect()
         return False
+
+    def release(self) -> None:
+        """A session ends."""
+        if self.device:
+            self.device.camera.release()
+            self.used_at = time.monotonic()
 
     def connected(self) -> Device | None:
         return self.device

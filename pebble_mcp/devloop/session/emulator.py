@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.debug.probe.lease import StubInUse
-from pebble_mcp.devloop.emulator import boot, ownership, state_file
+from pebble_mcp.devloop.emulator import boot, flash, ownership, state_file
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.session.backend import Backend, Remedy
 from pebble_mcp.devloop.watch import apps, state
@@ -25,6 +25,9 @@ class Emulator(Backend):
         self._wedged: Recorded | None = None
         """The one that a restart replaces. The next gets its SDK, display and owner."""
         self._users_own = False
+        self._suspicion: str | None = None
+        """What failed before the restart, if a damaged flash image would explain it."""
+        self._trial: flash.Trial | None = None
 
     def connected(self) -> Device | None:
         if self.device and not self.device.watch.link.open:
@@ -37,6 +40,7 @@ class Emulator(Backend):
     def connect(self, may_boot: bool) -> Device:
         row = self._recorded()
         if row and row.running():
+            boot.await_phone(row)
             return Device.of_emulator(row, _sdk_of(row), self.logs)
         if row and row.processes():
             raise Wedged("One of its two processes has died.")
@@ -51,13 +55,11 @@ class Emulator(Backend):
         vnc = bool(self._wedged and self._wedged.vnc)
         row = boot.boot(self.platform, _sdk_of(self._wedged), window=window, vnc=vnc)
         self.boots += 1
+        self._end_trial("boot")
         if not self._users_own and not self.leave_running:
             self._own = row
             ownership.claim(row)
-        try:
-            return Device.of_emulator(row, _sdk_of(row), self.logs)
-        except Wedged as error:
-            raise Wedged(f"After a boot: {error.why}", flash_suspect=True) from error
+        return Device.of_emulator(row, _sdk_of(row), self.logs)
 
     def attach_debugger(self) -> None:
         row = self.device.emulator if self.device else self._recorded()
@@ -65,25 +67,42 @@ class Emulator(Backend):
             self.debugger.attach(row, (self.device and self.device.sdk) or _sdk_of(row))
 
     def remedies(self) -> list[Remedy]:
-        self._wedged, self._users_own = None, False
-        return [self._reconnect, self._restart, self._replace_flash]
+        self._wedged, self._users_own, self._suspicion = None, False, None
+        return [self._reconnect, self._restart, self._try_fresh_flash]
+
+    def release(self) -> None:
+        """A fresh flash image that has not done better gives its place back."""
+        super().release()
+        if trial := self._trial:
+            self.stop()
+            self._trial = None
+            trial.undo()
 
     def give_up(self, wedge: Wedged) -> WatchError:
         return WatchError(
             f"The {self.name} emulator does not recover.",
             wedge.why,
             wedge.advice
-            or "If it fails before any app is installed, the SDK is broken: install it again. If "
-            "only with this app, look for an endless loop in it.",
+            or "Its apps and data are kept. If the machine is busy, free it and try again. If it "
+            "fails only with this app, the fault is the app's. If with none, try emu_stop with "
+            "wipe, which erases them, or install the SDK again.",
         )
 
     def install(self, device: Device, package: apps.Package, erase: bool) -> None:
         self.debugger.add_build(package.pbw, self.name)
         apps.install(device, package, erase=erase)
+        self._end_trial("install")
 
-    def reset(self, device: Device) -> None:
+    def reset(self, device: Device) -> bool:
         state.restore(device)
         self.debugger.stop_tracing()
+        # The firmware has no way to forget a heart rate.
+        return not device.emulator or device.cache.heart_rate_on != device.emulator.qemu_port
+
+    def restart(self) -> None:
+        if not self._wedged:
+            self._note_owner()
+        self.stop()
 
     def stop(self, wipe: bool = False) -> bool:
         self.disconnect()
@@ -93,7 +112,7 @@ class Emulator(Backend):
         for row in rows:
             boot.stop(row)
         if wipe:
-            boot.wipe(self.platform, _sdk_of(alive[0] if alive else None))
+            flash.wipe(_sdk_of(alive[0] if alive else None).emulator_data(self.platform))
         self.logs.launch.exited = self.logs.launch.started
         return bool(alive)
 
@@ -108,32 +127,44 @@ class Emulator(Backend):
         rows = [row for row in state_file.recorded() if row.platform is self.platform]
         return max(rows, key=lambda row: len(row.processes()), default=None)
 
-    def _reconnect(self, _wedge: Wedged) -> str | None:
+    def _note_owner(self) -> Recorded | None:
         row = self._recorded()
         self._wedged = row or (self.device.emulator if self.device else None)
         self._users_own = bool(row and row != self._own and not ownership.is_claimed(row))
+        return row
+
+    def _reconnect(self, _wedge: Wedged) -> str | None:
+        row = self._note_owner()
         return "Reconnected." if row and row.running() else None
 
-    def _restart(self, _wedge: Wedged) -> str:
+    def _restart(self, wedge: Wedged) -> str:
         if not self.debugger.tracer and isinstance(self.debugger.missing, StubInUse):
             raise WatchError(
                 "The watch does not answer, and is probably halted at a breakpoint.",
                 self.debugger.missing.why,
                 "Give that debugger the command `continue`, or quit it.",
             )
-        self.stop()
+        self._suspicion = wedge.flash_suspect
+        self.restart()
         return f"Restarted the {self.name} emulator; its apps and data are kept."
 
-    def _replace_flash(self, wedge: Wedged) -> str | None:
-        if not wedge.flash_suspect:
+    def _try_fresh_flash(self, wedge: Wedged) -> str | None:
+        """Only if the same thing failed before the restart and after it."""
+        if not wedge.flash_suspect or wedge.flash_suspect != self._suspicion:
             return None
         self.stop()
-        if not (aside := boot.set_flash_aside(self.platform, _sdk_of(self._wedged))):
+        folder = _sdk_of(self._wedged).emulator_data(self.platform)
+        self._trial = flash.Trial.begin(folder, wedge.flash_suspect)
+        if not self._trial:
             return None
         return (
-            "Started it on a fresh flash image, without its apps and data. To undo that, call "
-            f"emu_stop and rename {aside} to {boot.FLASH}."
+            "Tried a fresh flash image, without its apps and data. It stays only if it does "
+            f"better; to undo that, call emu_stop and rename {self._trial.aside} to {flash.FLASH}."
         )
+
+    def _end_trial(self, succeeded: str) -> None:
+        if self._trial and self._trial.cause == succeeded:
+            self._trial = None
 
 
 def _sdk_of(row: Recorded | None) -> sdk.Sdk:

@@ -13,8 +13,9 @@ from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.logs import LogLine
 
 _FAULT = re.compile(r"(App|Worker) fault! \{?[\da-f-]{36}\}? PC: (\S+) LR: (\S+)")
+# The firmware cuts the line at 88 bytes, which a long name reaches.
 _HEAP = re.compile(
-    r"Heap Usage for App[^:]*: Total Size <(\d+)B> Used <(\d+)B> Still allocated <(\d+)B>"
+    r"Heap Usage for App.*: Total Size <(\d+)B> Used <(\d+)B> Still allocated <(\d*)(B?)"
 )
 _ALLOY_ABORT = re.compile(r"fxAbort (.*)", re.DOTALL)
 _NO_MEMORY = re.compile(r"memory allocation failed|not enough memory|insufficient memory", re.I)
@@ -93,7 +94,7 @@ class Incidents:
 def find(lines: list[LogLine], device: Device) -> Incidents:
     phone = [line for line in lines if line.source == "phone"]
     heap = _heap([line.message for line in lines if line.source == "watch"])
-    crash = _diagnosed(lines, device) or _logged(lines, heap, device)
+    crash = _diagnosed(lines, device) or _logged(lines, heap, device) or _hang(device)
     return Incidents(crash, _js_error(phone, device), heap, _leaks(lines, device))
 
 
@@ -165,6 +166,15 @@ def _leaks(lines: list[LogLine], device: Device) -> list[Site] | None:
     return device.debugger.records.leaks_at_exit(last)[:_MAX_LEAKS] or None if last else None
 
 
+def _hang(device: Device) -> Crash | None:
+    if not device.logs.launch.hung:
+        return None
+    if found := device.debugger.explain_hang():
+        return Crash.of(found)
+    hint = "Look for a loop that never ends, or work of many seconds, in the app or its worker."
+    return Crash("The app hangs: it has kept the processor for seconds", hint=hint, kind="hang")
+
+
 def _js_error(lines: list[LogLine], device: Device) -> Crash | None:
     # The hook marks the errors. Without it, only their text tells.
     guess = not device.watch.phone.hooked
@@ -184,10 +194,10 @@ def _heap(messages: list[str]) -> Heap | None:
     usage = next(filter(None, map(_HEAP.match, reversed(messages))), None)
     if not usage:
         return Heap(warning=out_of_memory) if refused else None
-    total, peak, leaked = map(int, usage.groups())
+    total, peak, leaked = (int(number or 0) for number in usage.groups()[:3])
     warning = out_of_memory
     if not warning and peak > total * _FULL_HEAP:
         warning = f"The heap was nearly full. {SAVE_HEAP}"
     elif not warning and leaked > _FIRMWARE_OWN_BYTES and not any(map(_FAULT.match, messages)):
         warning = "Memory was still allocated at exit: each *_create needs its *_destroy."
-    return Heap(total, peak, leaked, warning)
+    return Heap(total, peak, leaked if usage[4] else None, warning)

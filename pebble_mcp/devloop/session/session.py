@@ -12,6 +12,7 @@ from pebble_mcp.devloop.emulator import hooks
 from pebble_mcp.devloop.session import incidents, inspection, observation
 from pebble_mcp.devloop.session.backend import Backend, Remedy
 from pebble_mcp.devloop.session.observation import Events, Observation
+from pebble_mcp.devloop.text import TextUnavailable
 from pebble_mcp.devloop.watch import apps, buttons
 from pebble_mcp.devloop.watch.camera import SETTLE_SECONDS
 from pebble_mcp.devloop.watch.device import Device
@@ -30,6 +31,7 @@ _POLL_SECONDS = 0.025
 # Long enough for a menu to scroll; only a screen that never rests waits this long.
 _BETWEEN_PRESSES_SECONDS = 0.6
 _UNCAUGHT = "The phone-side JavaScript threw this, and nothing caught it."
+_DIALOG = "is not responding"
 _DOUBTFUL = "presses changed nothing and may be lost: the machine or the app was very busy."
 
 
@@ -56,11 +58,12 @@ class WatchSession:
         self._start, self._read_only = start, read_only
         self._remedies: list[Remedy] = []
         self._checked: Device | None = None
+        self._doing = False
         self.interrupted: WatchError | None = None
         self._since = self.logs.reported
         self._vibrations_since = 0
         self._previous_run: incidents.Incidents | None = None
-        self._events = Events()
+        self._events, self._was_hung = Events(), False
 
     def __enter__(self) -> Self:
         name = self.backend.name
@@ -82,15 +85,17 @@ class WatchSession:
             if isinstance(error, PebbleError):
                 error.details.setdefault("recovery", self.recovery or None)
             self.logs.reported = max(self.logs.reported, self._events.cursor or 0)
-            if self.backend.device:
-                self.backend.device.camera.release()
-                self.backend.used_at = time.monotonic()
+            self.backend.release()
 
     def do(self, action: Callable[[Device], T], *, repeatable: bool = False) -> T:
         """Run `action` on a watch that answers. One that is not `repeatable` is never run twice,
         nor on a screen that a restart has changed."""
+        if self._doing:
+            # A frozen emulator, like a hung app, shows its last picture for ever.
+            self.device.watch.check_unless_heard()
+            return action(self.device)
         while True:
-            began = False
+            began, self._doing = False, True
             try:
                 device = self._ready()
                 if self.interrupted and not repeatable:
@@ -101,6 +106,8 @@ class WatchSession:
                 if began and not repeatable:
                     self.interrupted = _interrupted("this step may or may not have reached it")
                 self._recover(wedge)
+            finally:
+                self._doing = False
 
     def act(self, action: Action[P], *arguments: P.args, **options: P.kwargs) -> None:
         """Change the watch's or the phone's state."""
@@ -138,6 +145,7 @@ class WatchSession:
         def run(device: Device) -> None:
             self._begin_action(device)
             self.backend.install(device, package, erase)
+            self._clear_dialog(device)
 
         self.interrupted = None
         # Only at the start can it be tried again with nothing lost to a restart.
@@ -153,7 +161,9 @@ class WatchSession:
     @contextmanager
     def isolated(self) -> Iterator[None]:
         """Begin and end with the watch's state at its defaults. What came before is forgotten."""
-        self.do(self.backend.reset, repeatable=True)
+        if not self.do(self.backend.reset, repeatable=True):
+            self.backend.restart()
+            self.do(self.backend.reset, repeatable=True)
         self._since = self.logs.end
         self._vibrations_since = self.backend.debugger.records.vibration_count
         try:
@@ -177,6 +187,7 @@ class WatchSession:
         """Save the screen, or a `frame` of it, at `path`. `detail` adds boxes and fonts."""
 
         def run(device: Device) -> Observation:
+            self._notice_hang(device)
             cache_dir = self.backend.settings.cache_dir
             screen = observation.capture(
                 device, path, cache_dir, frame=frame, corrected=corrected, detail=detail
@@ -192,9 +203,9 @@ class WatchSession:
         """What has happened in this launch since the session began."""
         cursor, exited = self.logs.end, self.logs.launch.exited or None
         lines = [line for line in self.logs.of_launch(self._since) if line.cursor < cursor]
-        found = self._events.incidents
-        if lines != self._events.logs:
-            found = incidents.find(lines, self.device)
+        found, hung = self._events.incidents, self.logs.launch.hung
+        if lines != self._events.logs or hung != self._was_hung:
+            found, self._was_hung = incidents.find(lines, self.device), hung
         vibrations = vibration_rows(self.backend.debugger.new_vibrations(self._vibrations_since))
         self._events = Events(lines, found, cursor, self._previous_run, exited, vibrations or None)
         return self._events
@@ -210,8 +221,6 @@ class WatchSession:
                 self.check()
                 if time.monotonic() >= deadline:
                     return seen, False
-                # A frozen emulator shows its last picture for ever.
-                device.watch.check_unless_heard()
                 work.sleep(min(_POLL_SECONDS, deadline - time.monotonic()))
             return seen, True
 
@@ -221,6 +230,7 @@ class WatchSession:
         """Fail on a crash, an uncaught JavaScript error, or a restart that took the app away."""
         if self.interrupted:
             raise self.interrupted
+        self.do(self._notice_hang)
         if fault := self.events().incidents.fault:
             raise FlowError(
                 f"{fault}.",
@@ -238,6 +248,28 @@ class WatchSession:
                 "Push a window, then call app_event_loop(). If it is meant to exit, check its "
                 "work with `expect log`.",
             )
+
+    def _notice_hang(self, device: Device) -> None:
+        if device.watch.starved != self.logs.launch.hung:
+            self.logs.launch.hung = device.camera.is_hung()
+
+    def _clear_dialog(self, device: Device) -> None:
+        """After a face has crashed twice, a dialog covers every app until a button is pressed."""
+        with suppress(TextUnavailable):
+            seen = observation.read(
+                device,
+                device.camera.latest or device.camera.shot(),
+                self.backend.settings.cache_dir,
+            )
+            app = device.app
+            code = [it.app for it in app.bundle.binaries.values()] if app else []
+            own = app and b"responding" in b"".join([*code, app.bundle.member("pebble-js-app.js")])
+            if seen.says(_DIALOG) and not own and not self.logs.launch.exited:
+                with device.settling():
+                    buttons.click(device, "back")
+                self.note(
+                    f"Closed the dialog that an earlier crash had left: {' '.join(seen.text)}"
+                )
 
     def _begin_action(self, device: Device) -> None:
         device.debugger.begin_action()
@@ -258,7 +290,7 @@ class WatchSession:
             device.watch.check_unless_heard()
             return device
         else:
-            device.watch.check()
+            device.watch.probe()
         if backend.boots != boots:
             self.booted = True
             backend.attach_debugger()

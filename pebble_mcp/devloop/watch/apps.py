@@ -38,7 +38,9 @@ _TRANSFER_SECONDS = 20
 _TRANSFER_BYTES_PER_SECOND = 5000
 _HANGING_BYTES = 100_000
 _LAUNCH_SECONDS = 6
-_EXIT_SECONDS = 1
+# A hung app lets the request through within 5 s, and is killed 3 s later.
+_CLOSE_SECONDS = 12
+_PAUSE_SECONDS = 0.3
 _FIRST_SCREEN_SECONDS = 2.0
 
 
@@ -94,6 +96,7 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
     watch, app = device.watch, package.bundle.uuid
     check_fit(package, device.platform, emulated=bool(device.emulator))
     work.progress(f"Installing {package.bundle.name} on {device.platform}")
+    _close_apps(device)
     if erase and device.emulator:
         _remove(device, app)
     device.logs.launch = Launch(app, device.logs.end)
@@ -102,7 +105,10 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
     with watch.link.listening(AppRunState) as states:
         _transfer(device, package.bundle)
         # The phone reports success also when a hung app keeps the new one from starting.
-        ran = states.poll(stretched(_LAUNCH_SECONDS), lambda packet: started(packet) == app)
+        ran = states.poll(_PAUSE_SECONDS, lambda packet: started(packet) == app)
+        if not ran and watch.running == LAUNCHER:
+            watch.launch(app)
+        ran = ran or states.poll(stretched(_LAUNCH_SECONDS), lambda it: started(it) == app)
         if not ran and watch.ask_running() != app:
             raise Wedged("The app was installed, but did not launch.")
     await_first_screen(device)
@@ -115,17 +121,14 @@ def leave(device: Device) -> None:
         return
     device.logs.launch.had_input = True
     with device.settling(), watch.link.listening(AppRunState) as states:
-        # A face that is told to stop only starts again.
-        if device.app and device.app.bundle.watchface:
-            watch.launch(LAUNCHER)
-        else:
-            watch.close_app(app)
-        states.expect("exit", _LAUNCH_SECONDS, lambda packet: stopped(packet) == app)
+        watch.close_app(app)
+        states.expect("exit", _CLOSE_SECONDS, lambda packet: stopped(packet) == app)
 
 
 def launch(device: Device) -> None:
     """Start the app again, with its data."""
     app = _own_app(device)
+    _close_apps(device)
     device.logs.launch = Launch(app, device.logs.end)
     with device.watch.link.listening(AppRunState) as states:
         device.watch.launch(app)
@@ -137,6 +140,26 @@ def await_first_screen(device: Device) -> None:
     device.settled = device.camera.settle(device.camera.glance(), _FIRST_SCREEN_SECONDS)
     control.settle(device)
     memory.mark_launch(device.debugger)
+
+
+def _close_apps(device: Device) -> None:
+    """Close the app that runs, and the face under it. An emulator's firmware from 4.35 kills them
+    when the phone starts another, counts that as their crash, and ends in the launcher."""
+    watch, installed = device.watch, device.installed()
+    with watch.link.listening(AppRunState) as states:
+        for _ in ("the app", "the face"):
+            known = watch.running
+            if not (closing := installed & {known} if known else installed):
+                return
+            for app in closing:
+                watch.close_app(app)
+            if known:
+                states.expect("exit", _CLOSE_SECONDS, stopped)
+            elif not states.poll(
+                stretched(_CLOSE_SECONDS) if watch.starved else _PAUSE_SECONDS, stopped
+            ):
+                return
+            states.poll(stretched(_LAUNCH_SECONDS), started)
 
 
 def _own_app(device: Device) -> str:
@@ -169,24 +192,19 @@ def _send_bundle(device: Device, app: Bundle, size: int) -> None:
             if answer := inbox.poll(1):
                 if answer.status == WebSocketInstallStatus.StatusCode.Success:
                     return
-                raise Wedged("The phone could not install the app.", flash_suspect=True)
+                raise Wedged("The phone could not install the app.", flash_suspect="install")
             device.watch.check()
-    raise Wedged(f"The install did not end in {seconds} s.", flash_suspect=True)
+    raise Wedged(f"The install did not end in {seconds} s.")
 
 
 def _remove(device: Device, app: str) -> None:
     """Removing an app is the only way to erase its data and no other app's."""
     watch = device.watch
-    was_running = watch.running
     token = random.randrange(1, 65535)
     removal = DeleteCommand(key=uuid.UUID(app).bytes)
-    with watch.link.listening(AppRunState) as states, watch.link.listening(BlobResponse) as answers:
+    with watch.link.listening(BlobResponse) as answers:
         watch.link.send(BlobCommand(token=token, database=BlobDatabaseID.App, content=removal))
         answers.expect("answer to the removal", _LAUNCH_SECONDS, lambda it: it.token == token)
-        if was_running == app:
-            states.expect("exit", _LAUNCH_SECONDS, stopped)
-        elif was_running is None and device.phones_copy(app):
-            states.poll(stretched(_EXIT_SECONDS), stopped)
     # The watch refuses an install until the removal is done, and the app's JS must have closed.
     WatchClock(watch).wait(0.08)
     if device.data_dir:

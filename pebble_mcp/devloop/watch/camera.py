@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from pebble_mcp import work
+from pebble_mcp.devloop.emulator.display_memory import source_for
 from pebble_mcp.devloop.emulator.framebuffer import Framebuffer, core
 from pebble_mcp.devloop.emulator.monitor import Monitor
 from pebble_mcp.devloop.watch.connection import Watch
@@ -17,6 +18,9 @@ SETTLE_SECONDS = 1.5
 
 _POLL_SECONDS = 0.012
 _BUSY_SECONDS = 2.0
+_HANG_SECONDS = 4
+# The watchdog holds a hung app back for 0.3 s now and then, in which the watch answers.
+_RESPONSIVE_SECONDS = 0.6
 
 
 class WatchClock:
@@ -37,9 +41,9 @@ class WatchClock:
     def real_seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def beat(self, timeout: float | None = None) -> None:
+    def beat(self) -> None:
         work.sleep(_POLL_SECONDS)
-        self.busy = self._watch.time(timeout or stretched(_BUSY_SECONDS)) is None
+        self.busy = self._watch.time(stretched(_BUSY_SECONDS)) is None
         now = time.monotonic() - self._watch.halted_seconds()
         self.seconds += min(now - self._last, self._MOST_PER_BEAT)
         self._last = now
@@ -54,7 +58,7 @@ class Camera:
     def __init__(self, watch: Watch, monitor: Monitor | None) -> None:
         self._watch = watch
         self._monitor = monitor
-        self._framebuffer = Framebuffer(watch.platform)
+        self._framebuffer: Framebuffer | None = None
         self._last: tuple[bytes, Frame] | None = None
         self.source = "watch"
         """Where the last picture came from: "framebuffer" or "watch"."""
@@ -71,8 +75,9 @@ class Camera:
         dump = self._dump()
         frame = self._decoded(dump)
         # Vibration shakes the dump at each refresh; three alike show that it is not shaking.
-        if frame and self._framebuffer.is_whole(frame) and dump == self._dump() == self._dump():
-            self.source, self.latest = "framebuffer", frame
+        whole = frame and self._framebuffer and self._framebuffer.is_whole(frame)
+        if frame and whole and dump == self._dump() == self._dump():
+            self.source = "framebuffer"
             return frame
         return self._ask_watch(None if frame else dump)
 
@@ -84,7 +89,7 @@ class Camera:
         """Quick where possible, but it may lack the screen's outermost pixels."""
         dump = self._dump()
         if frame := self._decoded(dump):
-            self.source, self.latest = "framebuffer", frame
+            self.source = "framebuffer"
         frame = frame or self._ask_watch(dump)
         if self.on_frame:
             self.on_frame(frame)
@@ -113,19 +118,47 @@ class Camera:
                 clock.wait(still_at - clock.seconds)
         return False
 
+    def is_hung(self) -> bool:
+        """Whether the app keeps the processor for seconds on end, and draws nothing meanwhile."""
+        watch, picture, limit = self._watch, self.peek(), stretched(_HANG_SECONDS)
+        blocked = responsive = 0.0
+        while blocked < limit:
+            began = time.monotonic()
+            watch.probe()
+            work.sleep(_POLL_SECONDS)
+            # Time in which the emulator did not run at all counts for neither.
+            ran = min(time.monotonic() - began, 0.3)
+            blocked, responsive = (
+                (blocked + ran, 0) if watch.starved else (blocked, responsive + ran)
+            )
+            if responsive > _RESPONSIVE_SECONDS or self.peek() not in (picture, None):
+                return False
+        return True
+
     def _dump(self) -> bytes | None:
-        return self._monitor.dump() if self._monitor and self._framebuffer.usable else None
+        if self._monitor and not self._framebuffer and (known := self._monitor.ask("info mtree")):
+            self._framebuffer = source_for(self._watch.platform, known)
+            if not self._framebuffer:
+                self.release()
+                self._monitor = None
+        if self._monitor and self._framebuffer and self._framebuffer.usable:
+            return self._monitor.save(self._framebuffer.command)
+        return None
 
     def _decoded(self, dump: bytes | None) -> Frame | None:
         if dump and self._last and self._last[0] == dump:
             return self._last[1]
-        frame = self._framebuffer.decode(dump) if dump else None
+        frame = self._framebuffer.decode(dump) if dump and self._framebuffer else None
         self._last = (dump, frame) if dump and frame else None
+        self.latest = frame or self.latest
         return frame
 
     def _ask_watch(self, untrusted: bytes | None) -> Frame:
+        # A hung app starves the screenshot, and draws nothing new.
+        if self._watch.logs.launch.hung and self.latest:
+            return self.latest
         frame = self._watch.screenshot()
-        if untrusted and (after := self._dump()):
+        if untrusted and self._framebuffer and (after := self._dump()):
             self._framebuffer.learn(untrusted, frame, after)
         self.source, self.latest = "watch", frame
         return frame

@@ -1,5 +1,6 @@
 """What can be asked of any watch over its link."""
 
+import math
 import struct
 import time
 import uuid
@@ -24,20 +25,21 @@ from libpebble2.protocol.system import (
     WatchVersionRequest,
 )
 from libpebble2.util.hardware import PebbleHardware
-from PIL import Image
 
 from pebble_mcp import platforms, work
 from pebble_mcp.devloop.phone.client import PhoneClient
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.devloop.watch.link import ANSWER_SECONDS, Inbox, Link, Wedged
 from pebble_mcp.devloop.watch.logs import Launch, LogBuffer
+from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import WatchError
 from pebble_mcp.platforms import Platform
 
 _SCREENSHOT_HEADER = struct.Struct(">BIII")
 _SCREENSHOT_BUSY = 3
-_WITHOUT_ALPHA = bytes(value & 63 for value in range(256))
 _HEARD_SECONDS = 0.25
+_PROBE_SECONDS = 0.25
+_LOST_SECONDS = 10
 # Sent again and again, since any client that leaves turns logs off for all of them.
 _ENABLE_LOGS = AppLogShippingControl(enable=True)
 _LEVELS = {1: "ERROR ", 50: "WARNING "}
@@ -58,43 +60,68 @@ class Watch:
         """The foreground app's UUID, when the watch has said it."""
         self.halted_seconds: Callable[[], float] = float
         """How long the debugger has kept it from running, in all."""
+        self.takes_presses: bool | None = None
+        """Whether the firmware has acknowledged buttons, once it has been asked."""
         self._answered_at = 0.0
+        self._asked_at: float | None = None
         try:
             self.link.on(AppLogMessage, self._watch_logged)
             self.phone = PhoneClient(self.link, logs, data_dir, lambda: self.running)
             self.link.on(AppRunState, self._run_state_changed)
             self.link.on(AppFetchRequest, self._fetching)
+            self.link.on(TimeMessage, self._time_told)
+            self.enable_logs()
             hardware = self.check().data.running.hardware_platform
             self.platform = platform or platforms.find(PebbleHardware.hardware_platform(hardware))
         except BaseException:
             self.link.close()
             raise
 
-    def check(self) -> Any:
-        """Prove that the firmware runs. Its main task answers this even beside a hung app."""
+    def ping(self, seconds: float) -> Any:
+        """The firmware's version, or None. Its main task answers this even beside a hung app."""
         with self.link.listening(WatchVersion) as inbox:
-            self.link.send(_ENABLE_LOGS, WatchVersion(data=WatchVersionRequest()))
-            version = inbox.expect("answer")
+            self.link.send(WatchVersion(data=WatchVersionRequest()))
+            return inbox.poll(seconds)
+
+    def check(self) -> Any:
+        """Prove that the firmware runs."""
+        if not (version := self.ping(seconds := stretched(ANSWER_SECONDS))):
+            raise Wedged(f"No answer came in {seconds} s.")
         self._answered_at = time.monotonic()
         return version
 
-    def check_unless_heard(self) -> None:
-        if time.monotonic() - self._answered_at > _HEARD_SECONDS or not self.link.open:
+    def probe(self) -> None:
+        """Prove that the firmware runs, and find out whether it is `starved`."""
+        if self.time(_PROBE_SECONDS) is None:
             self.check()
 
-    def enable_logs(self) -> None:
-        self.link.send(_ENABLE_LOGS)
+    def check_unless_heard(self) -> None:
+        if time.monotonic() - self._answered_at > _HEARD_SECONDS or not self.link.open:
+            self.probe()
 
-    def time(self, seconds: float) -> int | None:
+    def enable_logs(self) -> None:
+        if not self.starved:
+            self.link.send(_ENABLE_LOGS)
+
+    @property
+    def starved(self) -> bool:
+        """Whether the last request for the time is still unanswered."""
+        return self._asked_at is not None
+
+    def time(self, seconds: float, *first: Any) -> int | None:
         """The watch's clock, in UTC. It is answered below the app's priority, so an answer also
         shows that the app has nothing left to do, and None that it is still busy."""
         with self.link.listening(TimeMessage) as inbox:
-            self.link.send(TimeMessage(message=GetTimeRequest()))
+            # Requests that pile up behind a busy app fill the firmware's queue, which resets it.
+            if first or time.monotonic() - (self._asked_at or -math.inf) > _LOST_SECONDS:
+                self._asked_at = time.monotonic()
+                self.link.send(*first, _ENABLE_LOGS, TimeMessage(message=GetTimeRequest()))
             answer = inbox.poll(seconds, lambda it: isinstance(it.message, GetTimeResponse))
-        if not answer:
-            return None
-        self._answered_at = time.monotonic()
-        return int(answer.message.time)
+        return int(answer.message.time) if answer else None
+
+    def _time_told(self, packet: Any) -> None:
+        if isinstance(packet.message, GetTimeResponse):
+            self._asked_at, self._answered_at = None, time.monotonic()
 
     def ask_running(self) -> str:
         """A last resort. pypkjs takes the answer for a launch and restarts the app's JS, and
@@ -140,11 +167,7 @@ class Watch:
             chunk = bytes(inbox.expect("rest of the screenshot").data)
             if len(chunk) != _SCREENSHOT_HEADER.size or chunk[0] != _SCREENSHOT_BUSY:
                 data += chunk
-        if version == 1:
-            bits = Image.frombytes("1", (width, height), bytes(data), "raw", "1;R")
-            data = bytearray(bits.convert("L").tobytes())
-        indexes = Image.frombytes("L", (width, height), bytes(data.translate(_WITHOUT_ALPHA)))
-        return Frame.of(self.platform, indexes)
+        return Frame.of_memory(self.platform, bytes(data))
 
     def _watch_logged(self, packet: Any) -> None:
         place = f"{_LEVELS.get(packet.level, '')}{packet.filename}:{packet.line_number}"
@@ -160,7 +183,7 @@ class Watch:
             if app == self.running:
                 self.running = None
             if app == launch.app and launch.started:
-                launch.exited = True
+                launch.exited, launch.hung = True, False
 
     def _fetching(self, packet: Any) -> None:
         """An install, ours or another client's. No line before it can be of the new run."""

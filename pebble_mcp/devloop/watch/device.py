@@ -83,6 +83,12 @@ class Device:
                     return App(_read_bundle(path, path.stat().st_mtime_ns), source)
         return None
 
+    def installed(self) -> set[str]:
+        """The UUIDs of the apps that the simulated phone has installed."""
+        return (
+            {pbw.stem for pbw in self.data_dir.glob("app_cache/*.pbw")} if self.data_dir else set()
+        )
+
     def phones_copy(self, uuid: str) -> Path | None:
         """The bundle that the simulated phone keeps, which a later build cannot have replaced."""
         copy = self.data_dir / "app_cache" / f"{uuid}.pbw" if self.data_dir else None

@@ -13,6 +13,7 @@ from pebble_mcp.files import write_atomic
 from pebble_mcp.platforms import Platform
 
 _BEHIND_BEZEL = len(COLORS)
+_WITHOUT_ALPHA = [value & 63 for value in range(256)]
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,15 @@ class Frame:
     def of_levels(cls, platform: Platform, levels: Image.Image) -> "Frame":
         """From an RGB image whose channels go from 0 to 3."""
         return cls.of(platform, levels.convert("L", (16, 4, 1, 0)))
+
+    @classmethod
+    def of_memory(cls, platform: Platform, data: bytes, stride: int = 0) -> "Frame":
+        """From the firmware's own format. `stride` is the bytes in a row, if it is padded."""
+        if platform.color:
+            pixels = Image.frombytes("L", platform.size, data, "raw", "L", stride)
+        else:
+            pixels = Image.frombytes("1", platform.size, data, "raw", "1;R", stride).convert("L")
+        return cls.of(platform, pixels.point(_WITHOUT_ALPHA))
 
     def indexes(self) -> Image.Image:
         return Image.frombytes("L", self.platform.size, self.pixels)

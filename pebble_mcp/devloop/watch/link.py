@@ -33,12 +33,12 @@ logging.getLogger("libpebble2").setLevel(logging.ERROR)
 class Wedged(WatchError):
     """The watch or its phone has stopped answering, which a recovery may fix."""
 
-    def __init__(self, why: str, *, flash_suspect: bool = False, advice: str = "") -> None:
+    def __init__(self, why: str, *, flash_suspect: str | None = None, advice: str = "") -> None:
         super().__init__("The watch stopped answering.", why, "Try the call again.")
         self.advice = advice
         """What to do if no recovery helps, where the cause is known."""
         self.flash_suspect = flash_suspect
-        """Whether a damaged flash image would explain it."""
+        """What failed, "boot" or "install", if a damaged flash image would explain it."""
 
 
 class Inbox:
@@ -48,8 +48,10 @@ class Inbox:
         self.packets: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._link = link
 
-    def poll(self, seconds: float, match: Match | None = None) -> Any:
-        """The next matching packet, or None when the time is up."""
+    def poll(
+        self, seconds: float, match: Match | None = None, unless: Callable[[], bool] = bool
+    ) -> Any:
+        """The next matching packet, or None when the time is up or `unless` holds."""
         deadline = time.monotonic() + seconds
         while True:
             work.checkpoint()
@@ -59,6 +61,8 @@ class Inbox:
                     return packet
             except queue.Empty:
                 self._link.check_open()
+                if unless():
+                    return None
             if time.monotonic() > deadline and not (seconds >= 1 and self._link.is_busy()):
                 return None
 

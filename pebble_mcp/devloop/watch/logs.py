@@ -38,6 +38,7 @@ class Launch:
     start: int = 0
     started: bool = False
     exited: bool = False
+    hung: bool = False
     had_input: bool = False
     """Whether input came before the exit, and so may have asked for it."""
     others_from: float = math.inf

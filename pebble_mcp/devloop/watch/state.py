@@ -37,7 +37,8 @@ HEART_RATE = "heart_rate"
 
 _HEALTH_PROTOCOL, _HEART_PROTOCOL, _EXCELLENT_SIGNAL = 12, 13, 4
 _SETTINGS_DATABASE = 0x0C
-_LAST_SDK_WITHOUT_HEALTH = (4, 9, 148)
+_NEW_BOARDS = ("emery", "flint", "gabbro")
+_FIRST_SDK_WITH_NEW_BOARDS, _FIRST_SDK_WITH_HEALTH = (4, 9, 149), (4, 33)
 # Apps hear of the time once a second, and there is no signal for it.
 _TICK_SECONDS = 1.1
 _ASIDE_SECONDS = -120
@@ -142,6 +143,9 @@ def set_content_size(device: Device, size: str) -> str | None:
 def set_compass(device: Device, degrees: float) -> str | None:
     if "PBL_COMPASS" not in device.platform.defines:
         return f"No effect: {device.platform} has no compass."
+    if _is_new_board(device, _FIRST_SDK_WITH_NEW_BOARDS):
+        return f"No effect: this SDK's {device.platform} has no compass. Use basalt or chalk."
+    _mark(device, "compass")
     # The API counts anticlockwise; people, and this step, count clockwise from north.
     heading = round(-degrees % 360 * 0x10000 / 360) % 0x10000
     with device.settling():
@@ -159,9 +163,14 @@ def set_health(device: Device, metric: str, value: int) -> str | None:
     device.require_emulator()
     if "PBL_HEALTH" not in device.platform.defines:
         return f"No effect: {device.platform} has no health service."
-    version = device.sdk.version.split("-")[0].split(".") if device.sdk else []
-    if all(map(str.isdigit, version)) and tuple(map(int, version)) <= _LAST_SDK_WITHOUT_HEALTH:
-        return "No effect: the emulator takes health data only in SDKs after 4.9.148."
+    if not _is_new_board(device, _FIRST_SDK_WITH_HEALTH):
+        return "No effect: health data needs SDK 4.33 or later, and emery, flint or gabbro."
+    if metric == HEART_RATE:
+        if device.platform.name != "emery":
+            return "No effect: only the emery emulator has a heart rate sensor."
+        if not 40 <= value <= 200:
+            return "No effect: the firmware takes only heart rates from 40 to 200."
+        device.cache.heart_rate_on = device.emulator.qemu_port if device.emulator else None
     _mark(device, "health")
     with device.settling():
         _send_health(device, metric, value)
@@ -183,6 +192,7 @@ def restore(device: Device) -> None:
         "quiettime": lambda: _send_quiet_time(device, False),
         "contentsize": lambda: device.send_to_qemu(qemu.QemuContentSize(size=size)),
         "accel": lambda: _send_acceleration(device, 0, 0, -1000),
+        "compass": lambda: device.send_to_qemu(qemu.QemuCompass(heading=0, calibrated=0)),
         "health": lambda: _clear_health(device),
         "battery": lambda: _send_battery(device, 100, False),
     }
@@ -196,6 +206,13 @@ def restore(device: Device) -> None:
         device.camera.settle(None)
 
 
+def _is_new_board(device: Device, first_sdk: tuple[int, ...]) -> bool:
+    """Like the CLI, this takes an SDK without a number for a new one."""
+    parts = device.sdk.version.split("-")[0].split(".") if device.sdk else []
+    older = all(map(str.isdigit, parts)) and tuple(map(int, parts)) < first_sdk
+    return device.platform.name in _NEW_BOARDS and not older
+
+
 def _mark(device: Device, kind: str, changed: bool = True) -> None:
     device.require_emulator()
     device.cache.changed = [item for item in device.cache.changed if item != kind]
@@ -205,6 +222,9 @@ def _mark(device: Device, kind: str, changed: bool = True) -> None:
 
 
 def _read_time(device: Device) -> int:
+    if device.watch.starved:
+        # That answer may be from before the clock was set.
+        device.watch.time(stretched(ANSWER_SECONDS))
     now = device.watch.time(stretched(ANSWER_SECONDS))
     if now is None:
         raise Wedged("It did not tell its time.")

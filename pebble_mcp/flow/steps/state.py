@@ -130,7 +130,8 @@ class ContentSize(Step):
 @step("compass", "DEGREES")
 @dataclass(frozen=True)
 class Compass(Step):
-    """The heading, clockwise from north."""
+    """The heading, clockwise from north. After SDK 4.9.148, emery, flint and gabbro have no
+    compass."""
 
     degrees: Annotated[float, Number("The heading", 0, 360, "°")]
 
@@ -162,7 +163,8 @@ class Accel(Step):
 @dataclass(frozen=True)
 class Health(Step):
     """Today's `steps`, `distance` (metres), `calories`, `resting_calories`, `active_minutes`,
-    `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs an SDK after 4.9.148."""
+    `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs SDK 4.33 and emery, flint
+    or gabbro; the heart rate needs emery."""
 
     metric: Annotated[str, Choice("The metric", _HEALTH)]
     value: Annotated[int, Whole("The value", 0, 1_000_000)]

@@ -1,0 +1,49 @@
+"""The display's own memory, on the boards that came after SDK 4.9.148.
+
+Their picture in QEMU is tinted by a coloured backlight, which cannot be undone: white under a red
+light is red. The memory has the true pixels, with no bezel and no shaking. Its layout is trusted
+only once it has agreed with the watch's own screenshot.
+"""
+
+import re
+
+from pebble_mcp.devloop.emulator.framebuffer import Framebuffer
+from pebble_mcp.devloop.watch.frame import Frame
+from pebble_mcp.platforms import Platform
+
+_REGION = re.compile(rb"([0-9a-f]{8,16})-[0-9a-f]+ .*: pebble-display-fb")
+
+
+def source_for(platform: Platform, memory_map: bytes) -> Framebuffer | None:
+    """How to read this QEMU's display, from its `info mtree`."""
+    if region := _REGION.search(memory_map):
+        return DisplayMemory(platform, int(region[1], 16))
+    return None if b"pebble-display" in memory_map else Framebuffer(platform)
+
+
+class DisplayMemory(Framebuffer):
+    def __init__(self, platform: Platform, address: int) -> None:
+        super().__init__(platform)
+        row = platform.width if platform.color else platform.width // 8
+        self._strides = {-(-row // align) * align for align in (1, 4, 16)}
+        """The lengths of a row that are still possible."""
+        self._agreed = False
+        self.command = f"pmemsave {address:#x} {max(self._strides) * platform.height}"
+
+    def decode(self, dump: bytes) -> Frame | None:
+        frames = {Frame.of_memory(self._platform, dump, stride) for stride in self._strides}
+        return frames.pop() if self._agreed and len(frames) == 1 else None
+
+    def is_whole(self, frame: Frame) -> bool:
+        return True
+
+    def learn(self, before: bytes, truth: Frame, after: bytes) -> None:
+        if agreeing := {
+            stride
+            for stride in self._strides
+            for dump in {before, after}
+            if Frame.of_memory(self._platform, dump, stride) == truth
+        }:
+            self._strides, self._agreed, self._disagreements = agreeing, True, 0
+        else:
+            self._disagreements += before == after
