@@ -179,10 +179,14 @@ class JsonOrFile(Rest):
 
 
 def json_object(text: str) -> dict[str, Any]:
+    return dict(json_value(text, dict))
+
+
+def json_value(text: str, kind: type = object) -> Any:
     problem = "It is not an object"
     for spelling in (text, re.sub("[“”„]", '"', text).replace("\u00a0", " ")):
         try:
-            if isinstance(value := json.loads(spelling), dict):
+            if isinstance(value := json.loads(spelling), kind):
                 return value
         except (ValueError, RecursionError) as error:
             problem = str(error)

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from pebble_mcp.devloop.phone import report
+from pebble_mcp.devloop.phone.har import Recorder
+from pebble_mcp.devloop.phone.traffic import Entry
 from pebble_mcp.devloop.session import observation
 from pebble_mcp.devloop.session.backend import Backend
 from pebble_mcp.devloop.session.session import WatchSession
 from pebble_mcp.devloop.text import Reading
 from pebble_mcp.devloop.watch.apps import Package
 from pebble_mcp.devloop.watch.frame import Frame
-from pebble_mcp.errors import WatchError
+from pebble_mcp.errors import FlowError, WatchError
 from pebble_mcp.files import safe_name
 from pebble_mcp.flow.recording import Recording
 from pebble_mcp.flow.results import PlatformRun, Shot
@@ -54,11 +57,23 @@ class Session(WatchSession):
         self.awaits_app = bool(setup.packages)
         """Until its own app is launched, the faults of what runs are not the flow's."""
         self.matched_logs: set[int] = set()
+        self.matched_traffic: set[Entry] = set()
+        self.har: Recorder | None = None
         self.stored: dict[str, Frame] = {}
         """The baselines that this run has written or confirmed, by path."""
         self._recording: Recording | None = None
 
     def run(self, step: Step) -> None:
+        try:
+            self._run(step)
+        except FlowError as error:
+            error.why = " ".join([error.why, *report.causes(self.device)])
+            raise
+        finally:
+            if self.har:
+                self.har.save()
+
+    def _run(self, step: Step) -> None:
         self.backend.debugger.trace(step.traces())
         try:
             step.run(self)

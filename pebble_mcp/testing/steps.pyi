@@ -70,13 +70,6 @@ class Steps:
         """Today's `steps`, `distance` (metres), `calories`, `resting_calories`, `active_minutes`,
         `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs SDK 4.33 and emery, flint
         or gabbro; the heart rate needs emery. """
-    def message(self, values: collections.abc.Mapping[str, typing.Any]) -> None:
-        """Send an AppMessage, with keys by name. Values: `12`, `true`, `"text"`, `uint8:200` (also
-        int8 to uint32) and `bytes:00ff`. """
-    def settings(self, values: dict[str, typing.Any] | str | pathlib.Path) -> None:
-        """Close the app's settings page (Clay's too) with these values, without a browser. """
-    def pin(self, pin: dict[str, typing.Any] | str | pathlib.Path) -> None:
-        """Insert a timeline pin for the app. """
     def expect_text(self, text: str, within: float = 5.0) -> None:
         """The screen says this, anywhere, in this letter case. """
     def expect_no_text(self, text: str, within: float = 5.0) -> None:
@@ -95,8 +88,51 @@ class Steps:
     def expect_shot(self, name: str, tolerance: int | str = '0', within: float = 5.0) -> None:
         """The screen equals its stored baseline. TOLERANCE is how many pixels may differ, or a
         share such as `2%`. After a mismatch the flow goes on. """
+    def message(self, values: collections.abc.Mapping[str, typing.Any]) -> None:
+        """Send an AppMessage, with keys by name. Values: `12`, `true`, `"text"`, `uint8:200` (also
+        int8 to uint32) and `bytes:00ff`. """
+    def expect_message(self, values: collections.abc.Mapping[str, typing.Any], within: float = 5.0) -> None:
+        """The watch sent the phone a message with these values. Each satisfies one `expect
+        message`. """
+    def pin(self, pin: dict[str, typing.Any] | str | pathlib.Path) -> None:
+        """Insert a timeline pin for the app. """
+    def http(self, url: str, status: int | str, body: dict[str, typing.Any] | list[typing.Any] | str | pathlib.Path = '', after: float = 0, once: bool = False, method: str | None = None) -> None:
+        """Answer the phone's requests to URL, where `*` matches anything. The latest matching rule
+        wins. In place of STATUS, `fail` breaks the connection and `timeout` never answers. """
+    def http_offline(self) -> None:
+        """Requests and WebSockets that no rule answers fail. """
+    def http_live(self) -> None:
+        """They go out to the network, as they do at first. """
+    def http_replay(self, file: str | pathlib.Path) -> None:
+        """Answer from a recording. With `update_baselines` requests go out, and are recorded there.
+        """
+    def location(self, latitude: float | str, longitude: float | None = None, standard: bool = False) -> None:
+        """The phone's position, or its error. The phone app gives every error the code 1;
+        `standard` gives 1, 2 or 3, as browsers do. """
+    def expect_request(self, text: str, within: float = 5.0) -> None:
+        """The phone asked for a URL that holds this. Each request satisfies one `expect request`.
+        """
+    def expect_no_request(self, text: str, within: float = 0) -> None:
+        """No request holds this, so far. `within` keeps listening. """
+    def expect_requests(self, count: int, text: str, within: float = 5.0) -> None:
+        """Exactly N requests hold this. """
+    def storage(self, values: collections.abc.Mapping[str, typing.Any]) -> None:
+        """Put these in the app's `localStorage` on the phone. The next `app` starts with them too.
+        """
+    def settings(self, values: dict[str, typing.Any] | str | pathlib.Path) -> None:
+        """Close the app's settings page with these values, without a browser. For Clay they are
+        checked, and the other fields get their stored or default values. """
+    def settings_open(self) -> None:
+        """Open the real settings page in a headless browser. Needs the extra `browser`. """
+    def settings_set(self, label: str, value: object) -> None:
+        """Change a field of the open page, by its label or its key. """
+    def settings_click(self, text: str) -> None:
+        """Click a button or a link of the open page. """
+    def settings_save(self) -> None:
+        """Click the button that saves, and give the app the page's response. """
     def mark(self) -> None:
-        """Where `expect no leak` and the counts of `inspect energy` start. """
+        """Where `expect no leak`, `inspect energy`, and expectations of requests and messages
+        start. """
     def expect_no_leak(self, within: float = 1.5) -> None:
         """Since the last `mark`, or else since the launch settled, nothing was allocated that is
         still held. An object that took the place of a freed one does not count. """

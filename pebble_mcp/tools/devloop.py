@@ -235,4 +235,7 @@ def emu_inspect(
         unused("expression", f"{what} takes none")
     with watching.session(platform) as session:
         found = session.inspect(what, expression)
-        return Reply({what: found, "recovery": session.recovery or None})
+        pictures = watching.pictures(
+            found.get("picture") if isinstance(found, dict) and what == "settings" else None
+        )
+        return Reply({what: found, "recovery": session.recovery or None}, pictures)

@@ -91,13 +91,8 @@ def flow_run(
 
 def _pictures(run: "FlowRun") -> list["Image"]:
     """The contact sheet, a few shots singly, and what the first failure looked like."""
-    from PIL import Image
-
     seen = run.failures[0].pictures if run.failures else {}
-    pictures = []
-    for path in filter(None, (run.contact_sheet, seen.get("diff") or seen.get("screen"))):
-        with Image.open(path) as image:
-            pictures.append(image.copy())
+    pictures = watching.pictures(run.contact_sheet, seen.get("diff") or seen.get("screen"))
     if len(run.shots) <= _SHOTS_SHOWN_SINGLY:
         pictures[1:1] = [shot.screen.frame.image() for shot in run.shots]
     return pictures

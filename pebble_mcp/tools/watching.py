@@ -1,6 +1,7 @@
 """What the dev loop's and the flows' tools share: the emulators, and the parts of their replies."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ from pebble_mcp.tools.context import current, service
 from pebble_mcp.tools.reply import Reply, plain
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from pebble_mcp.devloop.session.observation import Events, Observation, Screen
     from pebble_mcp.devloop.session.pool import Emulators, Target
     from pebble_mcp.devloop.session.session import WatchSession
@@ -54,7 +57,12 @@ def log_tail(lines: Sequence["LogLine"]) -> dict[str, object]:
 
 
 def event_keys(events: "Events") -> dict[str, object]:
-    return {**plain(events.incidents), **log_tail(events.logs), **plain(events)}
+    return {
+        **plain(events.incidents),
+        **log_tail(events.logs),
+        **plain(events),
+        **plain(events.phone),
+    }
 
 
 def shot_row(shot: "Shot") -> dict[str, object]:
@@ -90,6 +98,17 @@ def observation_reply(
     corrected: bool = False,
 ) -> Reply:
     told = {"notes": session.notes or None, **more, **event_keys(seen.events)}
-    return screen_reply(
+    reply = screen_reply(
         seen.screen, told | {"recovery": session.recovery or None}, failure, corrected
     )
+    return replace(reply, pictures=[*reply.pictures, *pictures(seen.events.phone.settings_page)])
+
+
+def pictures(*paths: Path | None) -> list["Image"]:
+    from PIL import Image
+
+    found = []
+    for path in filter(None, paths):
+        with Image.open(path) as image:
+            found.append(image.copy())
+    return found

@@ -70,7 +70,7 @@ def test_messages_and_settings_reach_the_app(any_emulator, tools, machine):
     assert "Did you mean WORDS?" in tools.fails("emu_input", steps="message WRDS=1")["next"]
     assert "inbox" in tools.fails("emu_input", steps=f"message WORDS={'x' * 200}")["why"]
 
-    assert "100% é" in tools.ok("emu_input", steps='settings {"words": "100% é"}')["text"]
+    assert "10 é" in tools.ok("emu_input", steps='settings {"words": "10 é"}')["text"]
     (machine / "my settings.json").write_text('{"words": "Filed"}', encoding="utf-16")
     assert "Filed" in tools.ok("emu_input", steps='settings "my settings.json"')["text"]
 

@@ -29,7 +29,7 @@ _VALUES = _SCALARS | st.dictionaries(_KEYS, _SCALARS, max_size=3)
 
 
 def test_every_step_has_a_sample():
-    assert {step.keyword for step in SAMPLES} | {"inspect"} == set(STEPS)
+    assert {step.keyword for step in SAMPLES} == set(STEPS)
 
 
 def test_each_sample_prints_as_itself():

@@ -12,9 +12,12 @@ from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.trace.kinds import Trace
 from pebble_mcp.devloop.debug.values.value import Shown
 from pebble_mcp.devloop.emulator.flash import FLASH
+from pebble_mcp.devloop.phone import report
 from pebble_mcp.devloop.phone.traffic import Request
 from pebble_mcp.devloop.text.planes import Box
 from pebble_mcp.devloop.watch.device import Device
+from pebble_mcp.devloop.watch.link import Wedged
+from pebble_mcp.errors import WatchError
 
 # What fits in a result.
 _MAX_SITES, _MAX_CALLS, _MAX_LAYERS, _MAX_TEXT = 24, 32, 22, 60
@@ -119,7 +122,19 @@ def energy(device: Device, _expression: str) -> Energy:
 
 
 def storage(device: Device, _expression: str) -> dict[str, object]:
-    return {"persist": persisted(device)}
+    found: dict[str, object] = {}
+    errors = []
+    for name, read in (("persist", persisted), ("local_storage", report.local_storage)):
+        try:
+            found[name] = read(device)
+        except Wedged:
+            raise
+        except WatchError as error:
+            found[f"{name}_unavailable"] = f"{error.why} {error.next}"
+            errors.append(error)
+    if len(errors) == len(found):
+        raise errors[0]
+    return found
 
 
 def persisted(device: Device) -> list[persist.Key | str]:

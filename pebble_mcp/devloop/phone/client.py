@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from libpebble2.communication.transports.websocket import protocol as websocket
 from libpebble2.protocol.appmessage import AppMessage
@@ -15,14 +15,18 @@ from libpebble2.protocol.base import PebblePacket
 from libpebble2.protocol.base.types import BinaryArray
 
 from pebble_mcp.devloop.phone.hook import protocol
-from pebble_mcp.devloop.phone.traffic import Position, Traffic
+from pebble_mcp.devloop.phone.traffic import Position
 from pebble_mcp.devloop.watch.link import ANSWER_SECONDS, Link
 from pebble_mcp.devloop.watch.logs import LogBuffer
 from pebble_mcp.errors import WatchError
 from pebble_mcp.files import write_atomic
 
+if TYPE_CHECKING:
+    from pebble_mcp.devloop.phone.browser import Browser
+
 UNCAUGHT = "ERROR pkjs"
 """The place of a log line that the hook knows to be an uncaught error."""
+PAGE_ERROR = "ERROR page"
 
 _BUSY_SECONDS = 2
 # pypkjs says this of every packet that QEMU splits, and then decodes it all the same.
@@ -45,11 +49,16 @@ class PhoneClient:
         self, link: Link, logs: LogBuffer, data_dir: Path | None, running: Callable[[], str | None]
     ) -> None:
         """`data_dir` is an emulator's. A real phone has none, and is sent nothing new to it."""
-        self.traffic = Traffic()
+        self.traffic = logs.traffic
         self.hooked = False
         """Known once the watch has answered anything."""
         self.page_url: str | None = None
         """What the app last gave to `Pebble.openURL`."""
+        self.page: Browser | None = None
+        self.page_picture: Path | None = None
+        """The last that was taken of the page in this session."""
+        self.seeds: list[tuple[str | None, dict[str, str]]] = []
+        """Values for the next app's localStorage, and the app that has got them already."""
         self._link, self._logs, self._data_dir = link, logs, data_dir
         self._numbers = itertools.count()
         link.on(websocket.WebSocketPhoneAppLog, lambda it: self._log(it.payload, running()))
@@ -95,6 +104,11 @@ class PhoneClient:
                 "See the logs for an error in the app's JavaScript, or else call emu_stop.",
             )
         return reply["result"]
+
+    def close_page(self) -> None:
+        page, self.page = self.page, None
+        if page:
+            page.close()
 
     def _heard(self, packet: Any) -> None:
         fields = json.loads(packet.json)

@@ -1,4 +1,4 @@
-"""What a phone sends to an app: messages, settings and timeline pins."""
+"""What a phone sends to an app: messages and timeline pins."""
 
 import json
 import random
@@ -10,36 +10,32 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-import psutil
 from libpebble2.communication.transports.websocket import protocol as phone
 from libpebble2.protocol.appmessage import (
     AppMessage,
     AppMessageACK,
-    AppMessageNACK,
     AppMessagePush,
     AppMessageTuple,
 )
 
 from pebble_mcp.bundle import Bundle
-from pebble_mcp.devloop import sdk
-from pebble_mcp.devloop.phone import control
+from pebble_mcp.devloop.debug.probe.memory import Unreadable
+from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
+from pebble_mcp.devloop.phone.traffic import BYTES, SIGNED, STRING, UNSIGNED, Message, decoded
 from pebble_mcp.devloop.watch.device import Device, no_app
 from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import InputError, WatchError, choose_from, quoted
 
 MAX_VALUE_BYTES = 8192
 
-_BYTES, _STRING, _UNSIGNED, _SIGNED = range(4)
 _INTEGERS = {"int8": "b", "int16": "h", "int32": "i", "uint8": "B", "uint16": "H", "uint32": "I"}
 # Word processors and web pages write a minus as one of these.
 _DASHES = str.maketrans("−–—‐", "----")
 _ANSWER_SECONDS = 5
-_SETTINGS_SECONDS = 2
-# Where Clay stores its values. Its page is no sign, as the phone may serve that under another URL.
-_CLAY_SIGN = b"clay-settings"
+# What the firmware adds to an inbox, for the headers of a message and an acknowledgement.
+_INBOX_HEADERS = 60
 
 
 @dataclass(frozen=True)
@@ -56,16 +52,16 @@ class Value:
         kind, colon, rest = plain.partition(":")
         try:
             if literal:
-                value = cls(_STRING, text.encode() + b"\0")
+                value = cls(STRING, text.encode() + b"\0")
             elif kind in ("true", "false") and not colon:
-                value = cls(_SIGNED, struct.pack("<i", kind == "true"))
+                value = cls(SIGNED, struct.pack("<i", kind == "true"))
             elif re.fullmatch(r"[+-]?[0-9]+|0x[0-9a-f]+", plain):
-                value = cls(_SIGNED, struct.pack("<i", _integer(plain)))
+                value = cls(SIGNED, struct.pack("<i", _integer(plain)))
             elif colon and kind in _INTEGERS:
                 data = struct.pack(f"<{_INTEGERS[kind]}", _integer(rest))
-                value = cls(_UNSIGNED if kind[0] == "u" else _SIGNED, data)
+                value = cls(UNSIGNED if kind[0] == "u" else SIGNED, data)
             elif colon and kind == "bytes":
-                value = cls(_BYTES, bytes.fromhex(rest))
+                value = cls(BYTES, bytes.fromhex(rest))
             elif re.fullmatch(r"[+-]?[0-9]*\.[0-9]+", plain):
                 raise ValueError("AppMessage has no fractions")
             else:
@@ -89,15 +85,15 @@ class Value:
 
     @property
     def is_text(self) -> bool:
-        return self.kind == _STRING
+        return self.kind == STRING
 
     @property
     def text(self) -> str:
         """What `of` reads back as this value."""
-        if self.kind in (_STRING, _BYTES):
+        if self.kind in (STRING, BYTES):
             return self.data[:-1].decode() if self.is_text else f"bytes:{self.data.hex()}"
-        number = int.from_bytes(self.data, "little", signed=self.kind == _SIGNED)
-        kind = f"{'u' if self.kind == _UNSIGNED else ''}int{8 * len(self.data)}"
+        number = int.from_bytes(self.data, "little", signed=self.kind == SIGNED)
+        kind = f"{'u' if self.kind == UNSIGNED else ''}int{8 * len(self.data)}"
         return str(number) if kind == "int32" else f"{kind}:{number}"
 
 
@@ -110,57 +106,70 @@ def send_message(device: Device, values: Mapping[str, Value]) -> None:
     transaction = random.randrange(256)
     push = AppMessagePush(uuid=uuid.UUID(app.uuid), dictionary=tuples)
     with device.settling(), device.watch.link.listening(AppMessage) as inbox:
-        device.watch.link.send(AppMessage(transaction_id=transaction, data=push))
+        packet = AppMessage(transaction_id=transaction, data=push)
+        # The phone does not echo what it relays.
+        sent = device.logs.traffic.message("watch", packet)
+        device.watch.link.send(packet)
         answer = inbox.poll(
             stretched(_ANSWER_SECONDS),
             lambda it: it.transaction_id == transaction and not isinstance(it.data, AppMessagePush),
             # A handler that crashes never answers.
             unless=lambda: device.logs.launch.exited,
         )
-        if not (answer and isinstance(answer.data, AppMessageACK)):
-            size = 1 + sum(7 + len(value.data) for value in values.values())
+        if sent and not (answer and isinstance(answer.data, AppMessageACK)):
+            sent.reported = True
             raise WatchError(
                 f"{app.name} did not take the message.",
-                "The app is not in the foreground, has not opened its inbox, or the inbox is "
-                f"smaller than this message's {size} bytes.",
+                why_dropped(device, sent) if answer else "It gave no answer: it is busy or hung.",
                 "Register an inbox handler and call app_message_open with enough room.",
             )
 
 
-def apply_settings(device: Device, settings: Mapping[str, Any]) -> str | None:
-    """Open the app's settings page and close it with these values, as a browser would."""
-    device.require_emulator()
-    if _loses_settings(device):
-        raise WatchError(
-            "This emulator cannot take settings.",
-            "Its pypkjs would end the app's JavaScript. The server fixes that when it boots one.",
-            "Call emu_stop, then pebble_install.",
-        )
+def why_dropped(device: Device, message: Message) -> str:
+    if not message.why_dropped:
+        size, inbox = f"The message has {message.size} bytes", inbox_bytes(device)
+        if inbox is None:
+            cause = "the app's inbox is smaller, not open, or still busy with the one before"
+        elif inbox == 0:
+            cause = "the app has no inbox open"
+        elif inbox < message.size:
+            cause = f"the inbox only {inbox}"
+        else:
+            cause = f"the inbox of {inbox} was not open yet, or still busy with the one before"
+        message.why_dropped = f"{size}, and {cause}."
+    return message.why_dropped
+
+
+def inbox_bytes(device: Device) -> int | None:
+    """The size that the app gave `app_message_open`, where the debugger can read it."""
+    with suppress(DebugUnavailable, Unreadable), device.debugger.inside() as (run, halt):
+        firmware, memory = run.process.firmware, halt.memory
+        inbox = memory.word(firmware.address("s_app_inbox_head"))
+        if not inbox:
+            return 0
+        return firmware.layout("AppInboxNode").read(memory, inbox, "buffer.size") - _INBOX_HEADERS
+    return None
+
+
+def has_values(app: Bundle, message: Message, values: Mapping[str, Value]) -> bool:
+    """A number's width does not matter."""
+    wanted = {_key(app, name): decoded(it.kind, it.data) for name, it in values.items()}
+    return all(message.values.get(key) == value for key, value in wanted.items())
+
+
+def check_keys(device: Device, values: Mapping[str, Value]) -> Bundle:
     app = _running_app(device)
-    link = device.watch.link
-    with link.listening(phone.WebSocketPhonesimConfigResponse) as inbox:
-        link.send(phone.WebSocketPhonesimAppConfig(config=phone.AppConfigSetup()))
-        page = inbox.poll(stretched(_ANSWER_SECONDS)) if app.has_javascript else None
-    if not page:
-        raise WatchError(
-            f"{app.name} opened no settings page.",
-            "Its phone-side JavaScript did not call Pebble.openURL on showConfiguration.",
-            "Add that handler, or send the values with the step `message`.",
-        )
-    if _CLAY_SIGN in app.member("pebble-js-app.js"):
-        settings = {
-            key: value if isinstance(value, dict) else {"value": value}
-            for key, value in settings.items()
-        }
-    # With no percent sign the text means the same whether or not the app URL-decodes it.
-    text = json.dumps(settings).replace("%", "\\u0025")
-    with device.settling(), link.listening(AppMessage) as inbox:
-        link.send(phone.WebSocketPhonesimAppConfig(config=phone.AppConfigResponse(data=text)))
-        control.settle(device)
-        answer = inbox.poll(0 if device.watch.phone.hooked else stretched(_SETTINGS_SECONDS))
-    if answer and isinstance(answer.data, AppMessageNACK):
-        return "The app refused the message that its JavaScript then sent. Is its inbox too small?"
-    return None if answer else "The JavaScript has not sent the watch anything since."
+    for name in values:
+        _key(app, name)
+    return app
+
+
+def key_name(app: Bundle | None, number: int) -> str:
+    keys = _keys(app) if app else {}
+    base = max((it for it in keys if keys[it] <= number), key=keys.__getitem__, default=None)
+    if app and base and base not in app.message_keys and number - keys[base] < 1000:
+        return f"{base}[{number - keys[base]}]"
+    return base if base and keys[base] == number else str(number)
 
 
 def insert_pin(device: Device, pin: Mapping[str, Any]) -> None:
@@ -191,15 +200,6 @@ def remove_pins(device: Device, ids: list[str] | None = None) -> None:
         device.remember()
 
 
-def _loses_settings(device: Device) -> bool:
-    """pypkjs 3.0.0 needs the hook for them."""
-    if device.emulator and not device.watch.phone.hooked:
-        with suppress(psutil.Error):
-            python = Path(psutil.Process(device.emulator.phone_pid).cmdline()[0])
-            return sdk.package_version(python, "pypkjs") == "3.0.0"
-    return False
-
-
 def _integer(text: str) -> int:
     return int(text, 16 if "x" in text.lower() else 10)
 
@@ -210,15 +210,19 @@ def _running_app(device: Device) -> Bundle:
     raise no_app()
 
 
+def _keys(app: Bundle) -> dict[str, int]:
+    # Only `messageKeys` has the array keys.
+    numbered = app.appinfo.get("messageKeys")
+    return {**(numbered if isinstance(numbered, dict) else {}), **app.message_keys}
+
+
 def _key(app: Bundle, name: str) -> int:
     """A key's number, from the built bundle. `NAME[2]` is an item of an array key."""
     if re.fullmatch(r"[0-9]{1,9}", name):
         return int(name)
     item = re.fullmatch(r"(.*)\[([0-9]{1,4})\]", name)
     base, index = (item[1], int(item[2])) if item else (name, 0)
-    # Only `messageKeys` has the array keys.
-    numbered = app.appinfo.get("messageKeys")
-    keys: dict[str, int] = {**(numbered if isinstance(numbered, dict) else {}), **app.message_keys}
+    keys = _keys(app)
     alike = [key for key in keys if key.lower() == base.lower()]
     if base in keys or len(alike) == 1:
         return keys[base if base in keys else alike[0]] + index

@@ -65,6 +65,7 @@ class Backend(ABC):
         """A session ends."""
         if self.device:
             self.device.camera.release()
+            self.device.watch.phone.page_picture = None
             self.used_at = time.monotonic()
 
     def connected(self) -> Device | None:

@@ -8,7 +8,7 @@ from pebble_mcp.devloop.debug.diagnosis.faults import SAVE_HEAP
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Kind, Row
 from pebble_mcp.devloop.debug.process import INSTALL_PROJECT
 from pebble_mcp.devloop.debug.trace.run import Site
-from pebble_mcp.devloop.phone.client import UNCAUGHT
+from pebble_mcp.devloop.phone.client import PAGE_ERROR, UNCAUGHT
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.logs import LogLine
 
@@ -179,7 +179,7 @@ def _js_error(lines: list[LogLine], device: Device) -> Crash | None:
     # The hook marks the errors. Without it, only their text tells.
     guess = not device.watch.phone.hooked
     for line in lines:
-        if line.place == UNCAUGHT or (guess and _UNCAUGHT.match(line.message)):
+        if line.place in (UNCAUGHT, PAGE_ERROR) or (guess and _UNCAUGHT.match(line.message)):
             frames = [(int(row), int(column)) for row, column in _JS_PLACE.findall(line.message)]
             place = symbols.of_javascript(device, frames)
             return Crash(line.message.partition("\n")[0], **(vars(place) if place else {}))

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 TOPICS = {
     name: f"debug.topics:{name}"
     for name in ("heap", "stack", "variables", "layers", "calls", "energy", "storage")
-}
+} | {"phone": "phone.report:phone_topic", "settings": "phone.page:topic"}
 """Each names a function of (device, expression) under `devloop`, as `module:function`. They are
 imported on use, since the tool list needs only the names."""
 

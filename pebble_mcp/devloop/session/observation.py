@@ -7,6 +7,7 @@ from pathlib import Path
 from pebble_mcp.devloop.debug.commands import layers
 from pebble_mcp.devloop.debug.commands.calls import VibrationRow
 from pebble_mcp.devloop.emulator.framebuffer import core
+from pebble_mcp.devloop.phone.report import PhoneNews, RequestRow
 from pebble_mcp.devloop.session.incidents import Incidents
 from pebble_mcp.devloop.text import Reading, TextUnavailable, reader_for
 from pebble_mcp.devloop.text.held import reconciled
@@ -39,6 +40,7 @@ class Events:
     """How the run ended that an install replaced."""
     app_exited: bool | None = None
     vibrations: list[VibrationRow] | None = None
+    phone: PhoneNews = field(default_factory=PhoneNews, repr=False)
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class Observation:
     @property
     def logs(self) -> list[str]:
         return [str(line) for line in self.events.logs]
+
+    @property
+    def requests(self) -> list[RequestRow]:
+        return self.events.phone.requests or []
 
 
 def read(device: Device, frame: Frame, cache_dir: Path) -> Reading:

@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 from pebble_mcp import work
 from pebble_mcp.devloop.debug.commands.calls import vibration_rows
 from pebble_mcp.devloop.emulator import hooks
+from pebble_mcp.devloop.phone import control, report
 from pebble_mcp.devloop.session import incidents, inspection, observation
 from pebble_mcp.devloop.session.backend import Backend, Remedy
 from pebble_mcp.devloop.session.observation import Events, Observation
@@ -52,6 +53,8 @@ class WatchSession:
         self.launched = False
         self.acted_at: int | None = None
         """The logs' cursor at the first action."""
+        self.traffic_from = 0
+        """The same for the phone's traffic."""
         self.tracks_change = False
         self.before = b""
         """With `tracks_change`, a glance at the screen before the last action."""
@@ -85,6 +88,7 @@ class WatchSession:
             if isinstance(error, PebbleError):
                 error.details.setdefault("recovery", self.recovery or None)
             self.logs.reported = max(self.logs.reported, self._events.cursor or 0)
+            self._events.phone.mark_reported()
             self.backend.release()
 
     def do(self, action: Callable[[Device], T], *, repeatable: bool = False) -> T:
@@ -114,7 +118,9 @@ class WatchSession:
 
         def run(device: Device) -> str | None:
             self._begin_action(device)
-            return action(device, *arguments, **options)
+            note = action(device, *arguments, **options)
+            control.settle(device)
+            return note
 
         self.note(self.do(run))
 
@@ -207,7 +213,15 @@ class WatchSession:
         if lines != self._events.logs or hung != self._was_hung:
             found, self._was_hung = incidents.find(lines, self.device), hung
         vibrations = vibration_rows(self.backend.debugger.new_vibrations(self._vibrations_since))
-        self._events = Events(lines, found, cursor, self._previous_run, exited, vibrations or None)
+        self._events = Events(
+            lines,
+            found,
+            cursor,
+            self._previous_run,
+            exited,
+            vibrations or None,
+            report.news(self.device),
+        )
         return self._events
 
     def until(
@@ -276,7 +290,7 @@ class WatchSession:
         if self.tracks_change:
             self.before = device.camera.glance()
         if self.acted_at is None:
-            self.acted_at = self.logs.end
+            self.acted_at, self.traffic_from = self.logs.end, self.logs.traffic.end
 
     def _ready(self) -> Device:
         backend, boots = self.backend, self.backend.boots

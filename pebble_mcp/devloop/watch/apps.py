@@ -99,6 +99,8 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
     _close_apps(device)
     if erase and device.emulator:
         _remove(device, app)
+    watch.phone.close_page()
+    control.seed_storage(device, app, erase)
     device.logs.launch = Launch(app, device.logs.end)
     device.cache.app, device.cache.pbw = app, str(package.pbw)
     device.remember()

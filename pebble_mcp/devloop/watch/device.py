@@ -57,6 +57,7 @@ class Device:
 
     def close(self) -> None:
         self.camera.release()
+        self.watch.phone.close_page()
         self.watch.link.close()
 
     def recall(self) -> None:

@@ -132,7 +132,7 @@ class Link:
             protocol, packet = framed.protocol, packet.serialise()
         self.send(WebSocketRelayQemu(protocol=protocol, data=packet))
 
-    def on(self, kind: type, handler: Callable[[Any], None]) -> object:
+    def on(self, kind: type, handler: Callable[[Any], object]) -> object:
         """Call `handler`, in the reader's thread, with each packet of this type."""
         if _is_for_phone(kind):
             return self._pebble.register_transport_endpoint(MessageTargetPhone, kind, handler)

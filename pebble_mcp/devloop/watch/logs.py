@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+from pebble_mcp.devloop.phone.traffic import Traffic
+
 MAX_LINES = 5000
 MAX_LINE_CHARACTERS = 1000
 
@@ -57,6 +59,7 @@ class LogBuffer:
         self._lock = threading.Lock()
         self.end = 0
         self.launch = Launch()
+        self.traffic = Traffic(self)
         self.reported = 0
         """Where the lines begin that no result has shown."""
         self._reserved = False

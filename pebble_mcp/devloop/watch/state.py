@@ -12,7 +12,7 @@ from libpebble2.protocol.apps import AppRunState
 from libpebble2.protocol.blobdb import BlobCommand, BlobResponse, BlobStatus, InsertCommand
 from libpebble2.protocol.system import SetUTC, TimeMessage
 
-from pebble_mcp.devloop.phone import messages
+from pebble_mcp.devloop.phone import control, messages
 from pebble_mcp.devloop.sdk import INSTALL_SDK
 from pebble_mcp.devloop.watch import apps
 from pebble_mcp.devloop.watch.camera import WatchClock
@@ -57,6 +57,9 @@ def set_time(device: Device, moment: datetime | None) -> str | None:
     if any(target.minute == (shown + timedelta(seconds=slip)).minute for slip in (-2, 2)):
         _tick_at(device, target, _ASIDE_SECONDS)
     _tick_at(device, target, 0)
+    script = device.app.bundle.member("pebble-js-app.js") if device.app else b""
+    if b"Date" in script and not device.watch.phone.hooked:
+        return "The phone keeps the real time, as the server did not boot it. emu_stop cures that."
     is_face = device.app and device.app.bundle.watchface
     if is_face and f"{shown:%H:%M}" != f"{target:%H:%M}" and device.camera.glance() == before:
         return "The face did not redraw. If it keeps its own timer, as in Alloy, put `app` next."
@@ -184,6 +187,7 @@ def restore(device: Device) -> None:
     device.send_to_qemu(qemu.QemuBattery(percent=100, charging=False))
     messages.remove_pins(device)
     device.dictation.forget()
+    control.reset(device)
     size = CONTENT_SIZES.index("large" if device.platform.height >= 200 else "medium")
     undo: dict[str, Callable[[], object]] = {
         "time": lambda: _send_time(device, datetime.now().astimezone(), 0),

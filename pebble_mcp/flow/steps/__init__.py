@@ -2,5 +2,7 @@
 
 import importlib
 
-for _topic in ("basics", "input", "structure", "state", "phone", "checks", "inside", "inspection"):
+_TOPICS = "basics input structure state checks phone network settings inside inspection"
+
+for _topic in _TOPICS.split():
     importlib.import_module(f"{__name__}.{_topic}")

@@ -36,12 +36,13 @@ class _Expected(Rest):
 @step("mark")
 @dataclass(frozen=True)
 class Mark(Step):
-    """Where `expect no leak` and the counts of `inspect energy` start."""
+    """Where `expect no leak`, `inspect energy`, and expectations of requests and messages start."""
 
     def traces(self) -> Trace:
         return Trace.HEAP
 
     def run(self, session: Session) -> None:
+        session.traffic_from = session.logs.traffic.end
         if session.do(lambda device: device.debugger.tracer):
             session.do(lambda device: memory.mark(device.debugger))
 

@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
-from pebble_mcp.devloop.phone import messages, pins
+from pebble_mcp.devloop.phone import messages, pins, report, traffic
 from pebble_mcp.devloop.phone.messages import Value
-from pebble_mcp.errors import quoted
-from pebble_mcp.files import read_text
-from pebble_mcp.flow.arguments import Argument, JsonOrFile, json_object
+from pebble_mcp.errors import FlowError, quoted
+from pebble_mcp.flow.arguments import Argument, JsonOrFile
 from pebble_mcp.flow.session import Session
+from pebble_mcp.flow.steps.checks import DEADLINE_SECONDS, LATER, Within
 from pebble_mcp.flow.table import Step, step
 from pebble_mcp.flow.words import StepError, Words, quote, quote_if_needed
 
@@ -62,17 +62,29 @@ class Message(Step):
         session.send(messages.send_message, self.values)
 
 
-@step("settings", "JSON|FILE")
+@step("expect message", "KEY=VALUE…")
 @dataclass(frozen=True)
-class Settings(Step):
-    """Close the app's settings page (Clay's too) with these values, without a browser."""
+class ExpectMessage(Step):
+    """The watch sent the phone a message with these values. Each satisfies one `expect message`."""
 
-    values: Annotated[dict[str, Any] | str | Path, JsonOrFile("The JSON")]
+    values: Annotated[Mapping[str, Any], MessageValues("KEY=VALUE")]
+    within: Within = DEADLINE_SECONDS
 
     def run(self, session: Session) -> None:
-        if not isinstance(values := self.values, dict):
-            values = json_object(read_text(session.setup.find(values)))
-        session.send(messages.apply_settings, values)
+        app = session.do(lambda device: messages.check_keys(device, self.values))
+
+        def sent() -> list[traffic.Message]:
+            seen = session.logs.traffic.of_launch(traffic.Message, session.traffic_from)
+            return [it for it in seen if it.to == "phone" and it not in session.matched_traffic]
+
+        def look() -> traffic.Message | None:
+            return next((it for it in sent() if messages.has_values(app, it, self.values)), None)
+
+        if not (found := session.until(self.within, look, bool)[0]):
+            others = ", ".join(str(report.named_values(session.device, it)) for it in sent()[-3:])
+            why = f"In {self.within:g} s it sent: {others or 'nothing new'}."
+            raise FlowError("The watch sent no such message.", why, LATER)
+        session.matched_traffic.add(found)
 
 
 @step("pin", "FILE|JSON")

@@ -31,6 +31,7 @@ _TYPES = {
     "window_stack_get_top_window": ("WindowStackItem", "Window", "Layer"),
     "vTaskSwitchContext": ("TCB_t",),
     "app_message_open": ("AppMessageResult",),
+    "app_inbox_service_register": ("AppInboxNode",),
     "dict_write_data": ("DictionaryResult",),
     "pfs_open": ("PageHeader", "FileHeader"),
     "settings_raw_iter_init": ("SettingsFileHeader", "SettingsRecordHeader"),

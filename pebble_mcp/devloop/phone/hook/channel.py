@@ -72,7 +72,7 @@ def install() -> None:
         if request["call"] == "hello":
             # At once, so that the reply precedes that of whatever was sent next.
             _listeners.add(client)
-            emit("hello", calls=sorted(_calls))
+            emit("hello")
         else:
             gevent.spawn(
                 _answer, client, request["id"], lambda: _calls[request["call"]](**request["with"])

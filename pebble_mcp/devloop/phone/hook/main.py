@@ -1,6 +1,7 @@
 """Puts the hook's parts into pypkjs, and holds the small ones."""
 
 import dbm.dumb
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -31,6 +32,12 @@ def install() -> None:
     @around(pywsgi.WSGIServer, "__init__")
     def on_loopback(original: Function, server: Any, address: Any, *args: Any, **more: Any) -> None:
         original(server, ("127.0.0.1", address[1]), *args, **more)
+
+    @around(pywsgi.WSGIServer, "handle")
+    def without_delay(original: Function, server: Any, client: Any, address: Any) -> None:
+        # Otherwise a reply that follows an event waits 40 ms for the event's acknowledgement.
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        original(server, client, address)
 
     protocol.decode_leniently()
     for part in (script, network, location):
@@ -63,6 +70,12 @@ def install() -> None:
 
     # Last, so that a hook that fails above is not announced.
     channel.install()
+
+
+@channel.call
+def reset() -> None:
+    network.network.reset()
+    location.set_location(None)
 
 
 @channel.call

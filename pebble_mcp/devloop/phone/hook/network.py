@@ -22,11 +22,12 @@ from pypkjs.javascript.navigator.geolocation import Geolocation
 from pebble_mcp.devloop.phone.hook import channel
 from pebble_mcp.devloop.phone.hook.clock import clock
 from pebble_mcp.devloop.phone.hook.patching import Function, around
+from pebble_mcp.devloop.phone.hook.protocol import TRANSFER_HEADERS
 
 _PAGE_SECONDS = 20
 
-# Who makes this greenlet's requests: the app, its settings page, or pypkjs for itself.
-_asker = ContextVar("asker", default="app")
+# Whether this greenlet's requests are pypkjs's own, which no rule may answer.
+_own_request = ContextVar("own request", default=False)
 _numbers = itertools.count()
 
 
@@ -56,6 +57,9 @@ class Network:
     offline: bool = False
     recording: bool = False
 
+    def reset(self) -> None:
+        self.rules, self.offline, self.recording = [], False, False
+
     def take_rule(self, method: str, url: str) -> Rule | None:
         for index in reversed(range(len(self.rules))):
             if (rule := self.rules[index]).matches(method, url):
@@ -71,16 +75,18 @@ network = Network()
 
 
 @channel.call
-def set_network(rules: list[dict[str, Any]], offline: bool, recording: bool, keep: int) -> None:
-    """`rules` come after those that are there, unless `keep` is 0."""
-    network.rules = (network.rules if keep else []) + [Rule(**rule) for rule in rules]
-    network.offline, network.recording = offline, recording
+def add_rules(rules: list[dict[str, Any]]) -> None:
+    network.rules += [Rule(**rule) for rule in rules]
+
+
+@channel.call
+def set_network(offline: bool = False, recording: bool = False) -> None:
+    network.offline, network.recording = offline, recording or network.recording
 
 
 @channel.call
 def fetch(method: str, url: str, headers: dict[str, str], body: str) -> dict[str, Any] | None:
     """A request of the settings page. None if it fails."""
-    _asker.set("page")
     with suppress(requests.RequestException):
         data = base64.b64decode(body) or None
         return _described(
@@ -95,7 +101,7 @@ def install() -> None:
 
     @around(Geolocation, "_get_position")
     def look_up(original: Function, *args: Any) -> None:
-        _asker.set("pypkjs")
+        _own_request.set(True)
         original(*args)
 
     if hasattr(xhr, "XMLHttpRequest"):
@@ -118,7 +124,7 @@ def install() -> None:
 
 
 def _send(original: Function, adapter: Any, request: Any, **options: Any) -> Any:
-    if _asker.get() == "pypkjs":
+    if _own_request.get():
         if network.offline:
             raise requests.ConnectionError("The phone is offline.")
         return original(adapter, request, **options)
@@ -178,7 +184,7 @@ def _connect(original: Function, url: str, **options: Any) -> Any:
 
 
 def _report(number: int, method: str, url: str, by: str, status: int | str, **more: Any) -> None:
-    about = {"method": method, "url": url, "by": by, "status": status, "asker": _asker.get()}
+    about = {"method": method, "url": url, "by": by, "status": status}
     channel.emit("request", number=number, app=channel.running_app(), **about, **more)
 
 
@@ -189,10 +195,9 @@ def _exchange(request: Any, response: Any) -> dict[str, Any]:
 
 
 def _described(response: Any) -> dict[str, Any]:
-    # The body is decoded and whole by now.
-    stale = ("content-encoding", "content-length", "transfer-encoding")
+    headers = response.headers.items()
     return {
         "status": response.status_code,
-        "headers": {name: it for name, it in response.headers.items() if name.lower() not in stale},
+        "headers": {name: it for name, it in headers if name.lower() not in TRANSFER_HEADERS},
         "body": base64.b64encode(response.content).decode(),
     }

@@ -13,6 +13,8 @@ BUSY_FILE = "javascript-busy"
 """In the emulator's data folder. It is rewritten while JavaScript keeps pypkjs from answering."""
 STUCK = "stuck"
 """What that file holds when the JavaScript could not be interrupted, and pypkjs has exited."""
+TRANSFER_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
+"""They are untrue of a body that is whole and decoded."""
 DOES_NOT_RETURN = "The app's JavaScript does not return"
 
 

@@ -11,7 +11,9 @@ Pebble.addEventListener('showConfiguration', function () {
 
 Pebble.addEventListener('webviewclosed', function (event) {
   if (event.response) {
-    var settings = JSON.parse(decodeURIComponent(event.response));
+    // The phone app has decoded it already; `pebble emu-app-config` has not.
+    var text = event.response;
+    var settings = JSON.parse(text.charAt(0) === '{' ? text : decodeURIComponent(text));
     Pebble.sendAppMessage({ FAHRENHEIT: settings.fahrenheit ? 1 : 0 });
   }
 });
