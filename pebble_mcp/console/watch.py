@@ -18,7 +18,6 @@ from pebble_mcp.flow.results import PlatformRun
 from pebble_mcp.flow.session import Setup
 from pebble_mcp.flow.steps.basics import App, Pbw
 from pebble_mcp.flow.steps.checks import ExpectText
-from pebble_mcp.flow.table import STEPS
 from pebble_mcp.platforms import Platform
 
 _SHOWN_LOGS = 300
@@ -37,7 +36,6 @@ def show(visit: Visit) -> Response:
         platforms=platforms.PLATFORMS.values(),
         default=platforms.DEFAULT,
         gate=visit.pipeline.locked().get(Tier.DEVLOOP),
-        touch=bool(platform and platform.touch and "touch" in STEPS),
     )
 
 
@@ -143,7 +141,10 @@ def _launch(app: Path | None) -> str:
 
 
 def _outcome(run: PlatformRun) -> Response:
-    said = [f"{it.error.what} {it.error.why}" for it in run.failures] + run.recovery
+    # A crash has a panel of its own for the rest.
+    errors = (failure.error for failure in run.failures)
+    said = [it.what if run.incidents.fault else f"{it.what} {it.why}" for it in errors]
+    said += run.recovery
     said += [note.partition(": ")[2] for note in run.notes]
     return JSONResponse({"message": " ".join(said), "failed": bool(run.failures)})
 

@@ -90,7 +90,8 @@ class Question:
 
         self._waiting_for = "The search" if web.searches else "The model"
         answer = web.answer(self._text, self._save, meanwhile)
-        return self._found(preface + answer.text, answer.source)
+        text = _second_best(answer.trouble, answer) if answer.trouble else answer.text
+        return self._found(preface + text, answer.source)
 
     def _found(self, answer: str, source: str) -> Outcome:
         if self._entry_id:
@@ -106,11 +107,16 @@ class Question:
         if outcome is None:
             slow = f"{self._waiting_for} is slow."
             if self._snippet:
-                return Outcome(f"{slow} Best match: {self._snippet.text}")
-            return Outcome(f"{slow} {GOES_ON if self._save else 'Ask again in a moment.'}")
+                return Outcome(_second_best(slow, self._snippet))
+            then = f"{_SAVED} {GOES_ON}" if self._save else "Ask again in a moment."
+            return Outcome(f"{slow} {then}")
         if outcome.succeeded:
             if self._entry_id:
                 self._journal.forget_worker(self._entry_id)
             return outcome
         parts = (outcome.text, _SAVED if self._save else None, closest)
         return Outcome(" ".join(filter(None, parts)), succeeded=False)
+
+
+def _second_best(trouble: str, snippet: "Answer") -> str:
+    return f"{trouble} {_SAVED} Best match: {snippet.text}"

@@ -5,7 +5,7 @@ What comes back is only ever text to show. Nothing here can reach an action.
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pebble_mcp.errors import NotFoundError, PebbleError
 from pebble_mcp.ring import speech
@@ -33,6 +33,8 @@ class Answer:
     text: str
     source: str
     """As the journal keeps it."""
+    trouble: str = ""
+    """Why the model did not word it."""
 
 
 class Web:
@@ -66,7 +68,7 @@ class Web:
         try:
             return _worded(model, question, snippets)
         except PebbleError as error:
-            return Answer(f"{error.what} Best match: {quoted.text}", quoted.source)
+            return replace(quoted, trouble=error.what)
 
 
 def _worded(model: Model, question: str, snippets: Sequence[Snippet]) -> Answer:

@@ -6,6 +6,7 @@ With PEBBLE_TEST_PICTURES naming a folder, each page is saved there as a picture
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from playwright.sync_api import expect
 from pebble_mcp.ring.budget import Budget
 from tests import probe
 from tests.console.browser import PROGRAM, launched
+from tests.places import FIXTURES
 
 PICTURES = os.environ.get("PEBBLE_TEST_PICTURES")
 DEVICES = {
@@ -204,3 +206,27 @@ def test_watch_and_runs(watch_page, any_emulator, device, look, tools):
     page.get_by_role("button", name="Select").click(modifiers=["Shift"])
     expect(page.locator("#crash")).to_contain_text(f"probe.c:{probe.CRASH_LINE}")
     look("crash")
+
+
+@pytest.mark.parametrize("device", ["phone"])
+def test_touch_and_the_watchs_state(watch_page, tools):
+    page, app = watch_page, probe.make()
+    shutil.copy(FIXTURES / "inputs.c", app / probe.C_FILE)
+    tools.ok("pebble_install", target=app)
+    screen = page.get_by_role("img", name="The screen", exact=True)
+    expect(screen).to_have_attribute("data-frame", re.compile("."))
+    box = screen.bounding_box()
+    scale = box["width"] / 200
+    page.touchscreen.tap(box["x"] + 150.5 * scale, box["y"] + 40.5 * scale)
+    expect(page.locator("#logs")).to_contain_text("tapped 150,40")
+    screen.drag_to(screen, source_position={"x": 150, "y": 90}, target_position={"x": 20, "y": 99})
+    expect(page.locator("#logs")).to_contain_text("swiped left")
+    page.get_by_label("Time", exact=True).fill("2020-03-08T10:09")
+    press(page, "Set the time")
+    page.get_by_label("Battery %").fill("20")
+    page.get_by_label("Charging").check()
+    press(page, "Set the battery")
+    press(page, "Quick View on")
+    done = ["time 2020-03-08T10:09", "battery 20 charging", "quickview on"]
+    expect(page.locator("#steps code")).to_have_text(["touch 150 40", "swipe left", *done])
+    expect(page.locator("#said")).to_contain_text("only on a watchface")

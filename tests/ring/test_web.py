@@ -14,6 +14,7 @@ from tests.probe import wait_for
 QUESTION = "How tall is Mount Fuji?"
 SOURCE = "https://www.peaks.example/fuji"
 SNIPPET = "“Mt. Fuji is a tall mount of 3,776 m. It last erupted in 1707.” (peaks.example)"
+SECOND_BEST = f"The question is in the journal. Best match: {SNIPPET}"
 WORDED = "Mount Fuji is 3776 m tall."
 
 
@@ -140,7 +141,7 @@ def test_a_search_that_fails_says_so_and_loses_no_words(search, model, say, save
 def test_a_model_that_fails_leaves_the_snippet(search, model, say, spent, response, said, paid):
     model.fail(response) if response else model.stop()
     heard = say("ask", QUESTION)
-    assert said in heard.text and heard.text.endswith(f"Best match: {SNIPPET}")
+    assert said in heard.text and heard.text.endswith(SECOND_BEST)
     assert bool(spent()) == paid
 
 
@@ -181,7 +182,7 @@ def hold(server, path, handler):
 
 def test_a_slow_search_is_answered_for_later(search, say_in_a_hurry, saved):
     released = hold(search, "/search", lambda _: search.reply)
-    assert say_in_a_hurry("ask", QUESTION).text.startswith("The search is slow. Ask me")
+    assert say_in_a_hurry("ask", QUESTION).text.startswith("The search is slow. The question is")
     assert saved() == [QUESTION]
     released.set()
     wait_for(lambda: SNIPPET in say_in_a_hurry("ask", "how did it go").text)
@@ -192,7 +193,7 @@ def test_a_slow_model_leaves_the_snippet_and_its_late_choice_does_nothing(
 ):
     monkeypatch.setenv("PEBBLE_MCP_CALL_SECONDS", "1")
     released = hold(model, "/v1/chat/completions", model.complete)
-    wait_for(lambda: say_in_a_hurry("ask", QUESTION).text.startswith("The model is slow. Best"))
+    wait_for(lambda: say_in_a_hurry("ask", QUESTION).text == f"The model is slow. {SECOND_BEST}")
     assert "The model is slow. Your words" in say_in_a_hurry("do", "nudge me tomorrow").text
     model.content = '{"action": "add reminder"}'
     released.set()

@@ -7,6 +7,8 @@ only once it has agreed with the watch's own screenshot.
 
 import re
 
+from PIL import Image, ImageChops, ImageOps, ImageStat
+
 from pebble_mcp.devloop.emulator.framebuffer import Framebuffer
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.platforms import Platform
@@ -34,6 +36,17 @@ class DisplayMemory(Framebuffer):
         frames = {Frame.of_memory(self._platform, dump, stride) for stride in self._strides}
         return frames.pop() if self._agreed and len(frames) == 1 else None
 
+    @property
+    def has_one_layout(self) -> bool:
+        return len(self._strides) == 1
+
+    def likeliest(self, dump: bytes, display: Image.Image | None) -> Frame:
+        """For showing, never for judging: a layout is dropped if it shears QEMU's `display`."""
+        frames = {it: Frame.of_memory(self._platform, dump, it) for it in self._strides}
+        errors = {it: _unlikeness(frames[it].image(), display) if display else 0 for it in frames}
+        self._strides = {it for it in frames if errors[it] <= 1.5 * min(errors.values()) + 1}
+        return frames[min(errors, key=errors.__getitem__)]
+
     def is_whole(self, frame: Frame) -> bool:
         return True
 
@@ -47,3 +60,9 @@ class DisplayMemory(Framebuffer):
             self._strides, self._agreed, self._disagreements = agreeing, True, 0
         else:
             self._disagreements += before == after
+
+
+def _unlikeness(*pictures: Image.Image) -> float:
+    """From 0 to 255, whatever the backlight."""
+    one, other = (ImageOps.autocontrast(it.convert("RGBA").convert("L")) for it in pictures)
+    return float(ImageStat.Stat(ImageChops.difference(one, other)).mean[0])

@@ -10,6 +10,7 @@ from PIL import Image
 
 from pebble_mcp.design.encoding import png
 from pebble_mcp.devloop.emulator import hooks
+from pebble_mcp.devloop.emulator.display_memory import DisplayMemory, source_for
 from pebble_mcp.devloop.emulator.monitor import Monitor
 from pebble_mcp.devloop.emulator.state_file import Recorded
 
@@ -23,12 +24,14 @@ class View:
 
 
 class Viewer:
-    """It shows the display as QEMU does, backlight included, and sends the watch nothing."""
+    """It sends the watch nothing. Older boards show as QEMU shows them, dimmer when unlit."""
 
     def __init__(self, emulator: Recorded) -> None:
         self._platform = emulator.platform
         port = emulator.monitor_port
         self._monitor = Monitor(port, hooks.run_folder()) if port else None
+        self._memory_map: bytes | None = None
+        self._memory: DisplayMemory | None = None
         self._lock = threading.Lock()
         self._view: View | None = None
         self._looked_at = 0.0
@@ -39,19 +42,35 @@ class Viewer:
             if self._monitor and time.monotonic() - self._looked_at >= FRAME_SECONDS:
                 self._looked_at = time.monotonic()
                 self._monitor.ask_to_share()
-                dump = self._monitor.save("screendump")
-                self._monitor.release()
-                self._view = self._view_of(dump) if dump else None
+                try:
+                    self._view = self._capture(self._monitor)
+                finally:
+                    self._monitor.release()
             return self._view
 
-    def _view_of(self, dump: bytes) -> View | None:
+    def _capture(self, monitor: Monitor) -> View | None:
+        if not self._memory_map:
+            self._memory_map = monitor.ask("info mtree")
+            source = source_for(self._platform, self._memory_map or b"")
+            self._memory = source if isinstance(source, DisplayMemory) else None
+        memory = self._memory
+        if not (dump := monitor.save(memory.command if memory else "screendump")):
+            return None
         view_id = f"{zlib.crc32(dump):08x}"
         if self._view and self._view.id == view_id:
             return self._view
+        if not memory:
+            picture = self._cropped(dump)
+        else:
+            display = None if memory.has_one_layout else self._cropped(monitor.save("screendump"))
+            picture = memory.likeliest(dump, display).image()
+        return View(view_id, png(picture)) if picture else None
+
+    def _cropped(self, screendump: bytes | None) -> Image.Image | None:
         width, height = self._platform.size
         try:
-            with Image.open(io.BytesIO(dump), formats=["PPM"]) as display:
+            with Image.open(io.BytesIO(screendump or b""), formats=["PPM"]) as display:
                 left, top = (display.width - width) // 2, (display.height - height) // 2
-                return View(view_id, png(display.crop((left, top, left + width, top + height))))
+                return display.crop((left, top, left + width, top + height))
         except OSError:
             return None
