@@ -74,7 +74,7 @@ class Reports:
         others = len(notes) - 1 if words else 0
         counted = "Many" if others == _COUNTED_NOTES else others
         more = f" {counted} older {'note matches' if others == 1 else 'notes match'} too."
-        return self._retold(notes[0]) + more * bool(others)
+        return self._retold(notes[0]) + (more if others else "")
 
     def closest_note(self, text: str) -> str | None:
         note = self._journal.closest_note(speech.keywords(text))

@@ -156,7 +156,7 @@ def spoken(moment: float, now: float, zone: tzinfo | None) -> str:
     """Such as `tomorrow at 09:00` or `on Mon 8 Mar at 17:30`."""
     then, today = datetime.fromtimestamp(moment, zone), datetime.fromtimestamp(now, zone).date()
     named = f"{WEEKDAYS[then.weekday()][:3]} {then.day} {MONTHS[then.month - 1]}".title()
-    named = f"on {named}" + f" {then.year}" * (then.year != today.year)
+    named = f"on {named}" if then.year == today.year else f"on {named} {then.year}"
     near = {-1: "yesterday", 0: "today", 1: "tomorrow"}
     return f"{near.get((then.date() - today).days, named)} at {then:%H:%M}"
 
@@ -181,7 +181,7 @@ def _moments(sentence: _Sentence, now: datetime) -> list[datetime]:
     clock = sentence.take(*CLOCKS)
     beside = rf"(?:(?<=¦ )|\bin the (?={PART} ¦)|(?<=¦ )in the |(?<=¦ )at )(?P<part>{PART})\b"
     if found := sentence.take(rf"\b(?P<today>this) (?P<part>{PART})\b", beside):
-        part, days = found["part"], days or [now.date()] * ("today" in found)
+        part, days = found["part"], days or ([now.date()] if "today" in found else [])
     elif not (days or clock or part):
         part = (sentence.take(rf"\bin the (?P<part>{PART})\b") or {}).get("part")
     if not (days or clock or part):
@@ -205,7 +205,7 @@ def _after(spans: str, now: datetime) -> tuple[datetime, bool]:
     seconds = days = months = 0.0
     for span in re.finditer(SPAN, spans):
         amount = {"half an": 0.5, None: 0.0}.get(span["part"], 0.25) or _value(span["amount"])
-        amount += 0.5 * bool(span["half"] or span["more"])
+        amount += 0.5 if span["half"] or span["more"] else 0
         unit = span["unit"].rstrip("s")
         if unit in ("month", "year"):
             months += amount * (12 if unit == "year" else 1)
@@ -277,11 +277,11 @@ def _minutes(clock: dict[str, str], part: str | None, only_today: bool) -> list[
         raise ValueError(clock)
     minute += int(_value(clock.get("offset", "0"))) * (-1 if clock.get("way") == "to" else 1)
     if hour > 12 or clock["hour"].startswith(("0", "noon", "midday")):
-        hours = [hour + 12 * (clock.get("half_day") == "p" and hour < 12)]
+        hours = [hour + (12 if clock.get("half_day") == "p" and hour < 12 else 0)]
     elif part == "night" and clock.get("half_day") != "p" and hour % 12 < 5:
         hours = [hour % 12 + 24]
     elif half_day := clock.get("half_day") or (part and ("a" if part == "morning" else "p")):
-        hours = [hour % 12 + 12 * (half_day == "p")]
+        hours = [hour % 12 + (12 if half_day == "p" else 0)]
     elif hour % 12 < 7:
         # Nobody means the small hours without saying so.
         hours = [hour % 12 + 12]

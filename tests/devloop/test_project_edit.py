@@ -214,9 +214,9 @@ def test_the_reader_finds_a_slip_exactly_when_json_does(start, length, insertion
     try:
         value = json.loads(text)
     except ValueError:
-        assert parsed.slips
+        assert parsed.mistakes
     else:
-        assert (parsed.slips, parsed.root.value) == ([], value)
+        assert (parsed.mistakes, parsed.root.value) == ([], value)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="files have no such permissions there")

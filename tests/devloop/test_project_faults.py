@@ -119,7 +119,7 @@ FAULTS = {
         "equally", "both tags", "a.png", [bitmap()], {"a~color.png": png(), "a~rect.png": png()}
     ),
     "jpeg as png": media(
-        "sound PNG", "image_prep", "a.png", [bitmap()], {"a.png": b"\xff\xd8\xff"}
+        "valid PNG", "image_prep", "a.png", [bitmap()], {"a.png": b"\xff\xd8\xff"}
     ),
     "cut-off png": media("damaged", "image_prep", "a.png", [bitmap()], {"a.png": png()[:45]}),
     "lfs pointer": media("Git LFS", "git lfs pull", "a.png", [bitmap()], {"a.png": LFS_POINTER}),

@@ -114,7 +114,7 @@ def test_overwrite_leaves_a_shared_file_to_the_others(fake_sdk, add, app, machin
         ("b.png", {"name": "my logo"}, "name in C"),
         ("b.png", {"variant": "colr"}, "Did you mean color"),
         ("b.png", {"resource": {"targetPlatforms": ["emry"]}}, "not a platform"),
-        ("words.txt", {"resource": {"type": "bitmap"}}, "not a sound PNG"),
+        ("words.txt", {"resource": {"type": "bitmap"}}, "not a valid PNG"),
         ("photo.png", {"resource": {"menuIcon": True}}, "64x64"),
         ("Sans 2.ttf", {}, "FONT_SANS_24"),
         ("Sans 2.ttf", {"name": "FONT_SANS_120"}, "builds up to"),

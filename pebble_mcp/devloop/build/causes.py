@@ -76,8 +76,8 @@ class _Adviser:
             return self._on_no_main(row)
         if row.file and row.file.endswith(".json") and not row.line:
             with suppress(PebbleError):
-                slips = Manifest.read(self.project.root / row.file).syntax_problems()
-                return replace(slips[0], file=row.file) if slips else row
+                mistakes = Manifest.read(self.project.root / row.file).syntax_problems()
+                return replace(mistakes[0], file=row.file) if mistakes else row
         if not (match := _UNKNOWN_NAME.search(row.message)):
             return row
         name = match[1] or match[2]
@@ -108,7 +108,7 @@ class _Adviser:
             return check_code.resource_fix(name, known)
         seen_on = [PLATFORMS[name] for name in row.platforms or ()]
         platform = [*seen_on, *project.platforms, DEFAULT][0]
-        # A slip for one of the user's own names is better left to the compiler's guess.
+        # A mistake for one of the user's own names is better left to the compiler's guess.
         guess = re.search(r"did you mean '(\w+)'", row.message)
         entry = api.nearest(name, self.sdk, platform)
         own = guess and not api.knows(guess[1], self.sdk, platform)

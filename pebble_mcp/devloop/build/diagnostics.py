@@ -135,7 +135,7 @@ def _findings(lines: list[str], index: int, root: Path) -> Iterator[tuple[str, P
     if _LINK_FAULT.search(line) and (match := _LINKER.match(line)):
         yield "link", _linker(match, root)
     elif (match := _COMPILER.match(line)) and match[3] != "note":
-        # The SDK's own PBL_API_EXISTS draws this warning, and the user cannot mend it.
+        # The SDK's own PBL_API_EXISTS draws this warning, and the user cannot fix it.
         if line.endswith("[-Wexpansion-to-defined]"):
             return
         stage = "javascript" if match[1].endswith((".js", ".ts")) else "compile"

@@ -142,12 +142,11 @@ def _no_number(word: str) -> None:
 
 
 def _json_fault(error: json.JSONDecodeError) -> str:
-    slips = json_text.parse(error.doc).slips
-    if not slips:
+    mistakes = json_text.parse(error.doc).mistakes
+    if not mistakes:
         return f"Line {error.lineno}: {error.msg}."
-    return (
-        f"Line {json_text.line_at(error.doc, slips[0].offset)}: {slips[0].message} {slips[0].fix}"
-    )
+    first = mistakes[0]
+    return f"Line {json_text.line_at(error.doc, first.offset)}: {first.message} {first.fix}"
 
 
 @cache

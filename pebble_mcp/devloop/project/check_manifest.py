@@ -32,7 +32,7 @@ def problems(project: Project, traits: Traits) -> Iterator[Problem]:
     if not project.legacy and not isinstance(manifest.value["pebble"], dict):
         yield manifest.problem(("pebble",), '"pebble" is not an object.', "Restore its settings.")
         return
-    yield from _slips(project)
+    yield from _mistakes(project)
     yield from _names(project)
     yield from _kind(project, traits)
     yield from _targets(project)
@@ -66,7 +66,7 @@ def platform_list(manifest: Manifest, keys: Keys) -> Iterator[Problem]:
             )
 
 
-def _slips(project: Project) -> Iterator[Problem]:
+def _mistakes(project: Project) -> Iterator[Problem]:
     manifest = project.manifest
     yield from manifest.repeats()
     if project.legacy:

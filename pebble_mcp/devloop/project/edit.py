@@ -103,8 +103,8 @@ def editing(path: Path, cache_dir: Path) -> Iterator[Draft]:
     lock = cache_dir / "edits" / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}.lock"
     with locked(lock, f"the manifest of {root.name}", 30):
         project = find_project(root)
-        if slips := project.manifest.syntax_problems():
-            raise ManifestError(slips)
+        if mistakes := project.manifest.syntax_problems():
+            raise ManifestError(mistakes)
         if repeat := next(project.manifest.repeats(), None):
             what = "The manifest cannot be edited safely."
             raise InputError(what, str(repeat), "Merge the two, then try again.")
@@ -148,7 +148,7 @@ def apply(draft: Draft, key: str, value: Any) -> None:
     if setting in _LISTS and isinstance(value, str):
         value = [item.strip() for item in value.split(",") if item.strip()]
     if setting == "targetPlatforms" and isinstance(value, list):
-        # What is taken away may be a slip that is no platform's name.
+        # What is taken away may be a mistake that is no platform's name.
         read = platforms.lookup if sign == "-" else platforms.find
         value = list(dict.fromkeys(str(read(str(item)) or item) for item in value))
     if setting == "uuid" and value == "new":

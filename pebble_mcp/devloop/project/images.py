@@ -64,7 +64,7 @@ def _measure(path: Path, color: bool, _changed: int) -> Measured:
             head, "Convert it with image_prep, or an SVG with pdc_convert."
         )
         why = f"It is damaged ({error})." if head.startswith(b"\x89PNG") else why
-        raise InputError(f"{path.name} is not a sound PNG.", why, fix) from error
+        raise InputError(f"{path.name} is not a valid PNG.", why, fix) from error
     if color:
         reduced = picture.point(lambda value: (value + 42) // 85 * 85)
     else:

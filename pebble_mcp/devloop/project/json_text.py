@@ -1,6 +1,6 @@
-"""JSON with the place of every value, read past the slips that people make.
+"""JSON with the place of every value, read past the mistakes that people make.
 
-`json` says where it gave up. This says what the slip was, and lets an edit touch only its span.
+`json` says where it gave up. This says what the mistake was, and lets an edit touch only its span.
 """
 
 import json
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 MAX_DEPTH = 60
-MAX_SLIPS = 20
+MAX_MISTAKES = 20
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff\x0b\x0c\x1a]+")
@@ -22,7 +22,7 @@ _CONFLICT = re.compile(r"<{7}|={7}|>{7}")
 
 
 @dataclass(frozen=True)
-class Slip:
+class Mistake:
     offset: int
     message: str
     fix: str
@@ -41,8 +41,8 @@ class Node:
 @dataclass(frozen=True)
 class Parsed:
     root: Node | None
-    """None if a slip left the rest unreadable."""
-    slips: list[Slip]
+    """None if a mistake left the rest unreadable."""
+    mistakes: list[Mistake]
     repeated: list[tuple[str, int]]
     """Keys that an object has twice, with the offset of the one that is ignored."""
 
@@ -57,8 +57,10 @@ def parse(text: str) -> Parsed:
     with suppress(_UnreadableError):
         root = reader.value(0)
         if reader.peek():
-            reader.slip("There is text after the last closing brace.", "Remove it, or that brace.")
-    return Parsed(root, reader.slips, reader.repeated)
+            reader.mistake(
+                "There is text after the last closing brace.", "Remove it, or that brace."
+            )
+    return Parsed(root, reader.mistakes, reader.repeated)
 
 
 def line_at(text: str, offset: int) -> int:
@@ -70,16 +72,16 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0
-        self.slips: list[Slip] = []
+        self.mistakes: list[Mistake] = []
         self.repeated: list[tuple[str, int]] = []
 
-    def slip(self, message: str, fix: str, offset: int | None = None) -> None:
-        self.slips.append(Slip(self.at if offset is None else offset, message, fix))
-        if len(self.slips) >= MAX_SLIPS:
+    def mistake(self, message: str, fix: str, offset: int | None = None) -> None:
+        self.mistakes.append(Mistake(self.at if offset is None else offset, message, fix))
+        if len(self.mistakes) >= MAX_MISTAKES:
             raise _UnreadableError
 
     def give_up(self, message: str, fix: str, offset: int | None = None) -> _UnreadableError:
-        self.slip(message, fix, offset)
+        self.mistake(message, fix, offset)
         return _UnreadableError()
 
     def take(self, pattern: re.Pattern[str]) -> str:
@@ -93,10 +95,10 @@ class _Reader:
             self.take(_SPACE)
             start = self.at
             if self.take(_COMMENT):
-                self.slip("JSON has no comments.", "Remove the comment.", start)
+                self.mistake("JSON has no comments.", "Remove the comment.", start)
             elif odd := self.take(_ODD_SPACE):
                 message = f"There is an invisible character here, U+{ord(odd[0]):04X}."
-                self.slip(message, "Type the line again with plain spaces.", start)
+                self.mistake(message, "Type the line again with plain spaces.", start)
             elif _CONFLICT.match(self.text, start):
                 raise self.give_up("A merge conflict is unresolved.", "Keep one side of it.")
             else:
@@ -129,7 +131,7 @@ class _Reader:
                     last_end,
                 )
             if last_end and comma is None:
-                self.slip("A comma is missing after this value.", "Add it.", last_end)
+                self.mistake("A comma is missing after this value.", "Add it.", last_end)
             lead = self.at
             key = self.key() if opener == "{" else len(children)
             child = self.value(depth + 1)
@@ -140,11 +142,11 @@ class _Reader:
             last_end, comma = child.end, None
             while self.peek() == ",":
                 if comma is not None:
-                    self.slip("There are two commas in a row.", "Remove one.")
+                    self.mistake("There are two commas in a row.", "Remove one.")
                 comma = self.at
                 self.at += 1
         if comma is not None:
-            self.slip(f"JSON allows no comma before {closer}.", "Remove the comma.", comma)
+            self.mistake(f"JSON allows no comma before {closer}.", "Remove the comma.", comma)
         self.at += 1
         return children
 
@@ -153,7 +155,7 @@ class _Reader:
         if (key := self.string()) is None:
             if not (key := self.take(_WORD)):
                 raise self.unexpected("a key in double quotes")
-            self.slip(f"The key {key[:40]} has no quotes.", f'Write "{key[:40]}".', start)
+            self.mistake(f"The key {key[:40]} has no quotes.", f'Write "{key[:40]}".', start)
         if self.peek() != ":":
             raise self.unexpected(f'a colon after "{key[:40]}"')
         self.at += 1
@@ -170,7 +172,7 @@ class _Reader:
         except ValueError:
             plain = {"true": "true", "false": "false", "none": "null", "null": "null"}
             meant = plain.get(word.lower(), f'"{word[:40]}"')
-            self.slip(f"{word[:40]} is not a JSON value.", f"Write {meant}.", start)
+            self.mistake(f"{word[:40]} is not a JSON value.", f"Write {meant}.", start)
             return json.loads(meant)
 
     def string(self) -> str | None:
@@ -179,14 +181,14 @@ class _Reader:
             try:
                 return str(json.loads(literal))
             except ValueError:
-                self.slip(
+                self.mistake(
                     "This text holds a tab, or a backslash that starts no JSON escape.",
                     r"Write \t for a tab, \\ for a backslash, and / in paths.",
                     start,
                 )
         elif literal := self.take(_MISQUOTED):
             kind = "single" if literal[0] == "'" else "curly"
-            self.slip(f"This text is in {kind} quotes.", 'Use straight double quotes: ".', start)
+            self.mistake(f"This text is in {kind} quotes.", 'Use straight double quotes: ".', start)
         elif self.text.startswith('"', start):
             raise self.give_up(
                 "This text has no closing quote on its line.",

@@ -52,7 +52,7 @@ class Manifest:
 
     @cached_property
     def value(self) -> dict[str, Any]:
-        """What the author meant, read past harmless slips."""
+        """What the author meant, read past harmless mistakes."""
         try:
             value = json.loads(self.text)  # Many times faster than the reader that knows lines.
         except (ValueError, RecursionError):
@@ -85,8 +85,13 @@ class Manifest:
 
     def syntax_problems(self) -> list[Problem]:
         return [
-            Problem(self.name, json_text.line_at(self.text, slip.offset), slip.message, slip.fix)
-            for slip in self.parsed.slips
+            Problem(
+                self.name,
+                json_text.line_at(self.text, mistake.offset),
+                mistake.message,
+                mistake.fix,
+            )
+            for mistake in self.parsed.mistakes
         ]
 
     def repeats(self) -> Iterator[Problem]:
