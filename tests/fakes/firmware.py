@@ -22,6 +22,8 @@ _BATTERY_SECONDS = 1.0
 
 
 class Firmware:
+    app_class = ProbeApp
+
     def __init__(self, platform, flash_file, phone, quirks):
         self.platform, self.phone, self.quirks = platform, phone, quirks
         self.flash_file = flash_file
@@ -83,7 +85,7 @@ class Firmware:
         self._announce(1, uuid)
         self._logger = uuid
         try:
-            self.app = ProbeApp(self, uuid, *self.phone.code_of(uuid))
+            self.app = self.app_class(self, uuid, *self.phone.code_of(uuid))
         except Crashed as crash:
             self._fault(uuid, crash)
             self._announce(2, uuid)

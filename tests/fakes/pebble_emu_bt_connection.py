@@ -45,12 +45,14 @@ def main(arguments):
     if os.environ.get("SDL_VIDEODRIVER") != "dummy" and os.environ.get("DISPLAY") != ":working":
         print("Couldn't launch emulator:\nCould not initialize SDL(x11 not available) - exiting")
         return 1
-    serial, monitor, phone = ports = _free_ports(3)
+    serial, monitor, phone, gdb = ports = _free_ports(4)
+    gdb = gdb if (Path.home() / "firmware.elf").exists() else None
     flash = sdk.home() / installed.version / platform / "qemu_spi_flash.bin"
     os.environ["PATH"] = f"{installed.root / 'toolchain' / 'bin'}{os.pathsep}{os.environ['PATH']}"
     options = {
         "-serial": f"tcp::{serial},server,nowait",
         "-monitor": f"tcp::{monitor},server,nowait",
+        **({"-gdb": f"tcp::{gdb},server,nowait"} if gdb else {}),
         "-machine": platform,
         "-pflash": str(flash),
         **({"-vnc": ":1"} if "--vnc" in arguments else {}),
@@ -76,7 +78,13 @@ def main(arguments):
     while not slow and not _listens(phone) and pypkjs.poll() is None:
         time.sleep(0.02)
     entry = {
-        "qemu": {"pid": qemu.pid, "port": serial, "monitor": monitor, "vnc": "-vnc" in options},
+        "qemu": {
+            "pid": qemu.pid,
+            "port": serial,
+            "monitor": monitor,
+            "gdb": gdb,
+            "vnc": "-vnc" in options,
+        },
         "pypkjs": {"pid": pypkjs.pid, "port": phone},
         "version": installed.version,
     }

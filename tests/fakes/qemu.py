@@ -23,6 +23,14 @@ def run_qemu(arguments):
     with socket.create_server(("127.0.0.1", monitor)) as listener:
         kind = SerialWatch if "real-pypkjs" in phones.quirks() else phones.Phone
         phone = kind(PLATFORMS[options["-machine"]], Path(options["-pflash"]).parent, serial)
+        if gdb := re.search(r":(\d+),", options.get("-gdb", "")):
+            from tests.fakes.debuggable.watch import DebuggableFirmware
+
+            watch = DebuggableFirmware(
+                phone.watch.platform, phone.watch.flash_file, phone, phones.quirks
+            )
+            watch.serve_gdb(int(gdb[1]))
+            phone.watch = watch
         if qmp := re.search(r":(\d+),", options.get("-qmp", "")):
             phone.watch.inputs.serve_qmp(int(qmp[1]))
         while True:

@@ -140,6 +140,13 @@ class Debugger:
         self.vibrations_reported = self.records.vibration_count
         return self.records.vibrations(since)
 
+    def is_blocked(self, seconds: float) -> bool:
+        """Whether the app sleeps in a handler for that long."""
+        if (tracer := self.tracer) and (run := tracer.run) and run.process.program:
+            with suppress(DebugUnavailable):
+                return hangs.sleeps(tracer.target, run, seconds)
+        return False
+
     def explain_hang(self) -> Diagnosis | None:
         """None if the app is waiting for events, or nothing can be seen."""
         if (tracer := self.tracer) and (run := tracer.run):

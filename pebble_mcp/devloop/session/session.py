@@ -33,6 +33,7 @@ _POLL_SECONDS = 0.025
 _BETWEEN_PRESSES_SECONDS = 0.6
 _UNCAUGHT = "The phone-side JavaScript threw this, and nothing caught it."
 _DIALOG = "is not responding"
+_BLOCKED_SECONDS = 3.0
 _DOUBTFUL = "presses changed nothing and may be lost: the machine or the app was very busy."
 
 
@@ -264,8 +265,11 @@ class WatchSession:
             )
 
     def _notice_hang(self, device: Device) -> None:
-        if device.watch.starved != self.logs.launch.hung:
-            self.logs.launch.hung = device.camera.is_hung()
+        launch = self.logs.launch
+        if device.debugger.is_blocked(0 if launch.hung else _BLOCKED_SECONDS):
+            launch.hung = True
+        elif device.watch.starved != launch.hung:
+            launch.hung = device.camera.is_hung()
 
     def _clear_dialog(self, device: Device) -> None:
         """After a face has crashed twice, a dialog covers every app until a button is pressed."""

@@ -1,6 +1,7 @@
 """Where an app that has stopped answering spends its time."""
 
 import threading
+import time
 from dataclasses import replace
 from itertools import takewhile
 
@@ -9,10 +10,11 @@ from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Row, Scene
 from pebble_mcp.devloop.debug.elf.program import Scope
 from pebble_mcp.devloop.debug.probe.target import PC, SP, Halt, Target
 from pebble_mcp.devloop.debug.stack import unwind
+from pebble_mcp.devloop.debug.stack.backtrace import sdk_callee
 from pebble_mcp.devloop.debug.stack.unwind import Frame
 from pebble_mcp.devloop.debug.trace.run import Run
 
-_TRIES = 15
+_TRIES, _AWAKE_SAMPLES = 15, 3
 _BETWEEN_TRIES_SECONDS = 0.005
 # A function that has not returned in this long holds the loop.
 _RETURN_SECONDS = 0.25
@@ -47,6 +49,24 @@ def explain(target: Target, run: Run) -> Diagnosis | None:
     )
     rows: list[Row] = [replace(found.backtrace[0], line=first), *found.backtrace[1:]]
     return replace(found, backtrace=rows)
+
+
+def sleeps(target: Target, run: Run, seconds: float) -> bool:
+    """Whether the app stays in psleep for that long. It then leaves the processor to others, so
+    only this can tell that it does not answer."""
+    process, deadline, awake = run.process, time.monotonic() + seconds, 0
+    while "psleep" in process.sdk_functions and awake < _AWAKE_SAMPLES:
+        with target.halted() as halt:
+            running = process.is_current(halt.memory)
+            frames = [] if running else unwind.of_waiting(process, halt.memory)
+        callees = (sdk_callee(process, it) for it in frames if it.at in process.code)
+        if frames and next(callees, None) != "psleep":
+            return False
+        if frames and time.monotonic() >= deadline:
+            return True
+        awake = 0 if frames else awake + 1
+        work.sleep(work.POLL_SECONDS)
+    return False
 
 
 def _sample(target: Target, run: Run) -> tuple[Scene, bool]:

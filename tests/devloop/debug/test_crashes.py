@@ -1,0 +1,62 @@
+from tests.devloop.debug.faults import FILE, doing, launched, line, place
+
+# By action: the kind, and what the message says besides the line.
+CRASHES = {
+    "out_of_memory": ("out_of_memory", f"malloc at {place('fills')} could not get 4,096 bytes"),
+    "double_free": ("double_free", f"free at {place('first_free')} freed it"),
+    "big_local": ("stack_overflow", f"5,000 of them for page (line {line('page')})"),
+    "recursion": ("stack_overflow", "depth recursed"),
+    "null_callback": ("bad_pointer", "a NULL function pointer"),
+    "failed_check": ("assert", "inside text_layer_set_text, called from failed_check"),
+    "in_firmware": ("bad_pointer", "s_rows[5] is NULL"),
+    "overrun": ("bad_pointer", f"past the end of the 8 bytes from malloc at {place('too_small')}"),
+    "use_after_free": ("use_after_free", f"text_layer_destroy at {place('freed')} freed it"),
+}
+
+
+def test_each_kind_of_crash_gives_its_cause_and_line_in_the_call_that_caused_it(tools, app):
+    seen = {}
+    for action, (_, words) in CRASHES.items():
+        crash = tools.fails("emu_input", steps=launched(action))["crash"]
+        seen[action] = (crash["kind"], crash["file"], crash["line"])
+        assert words in crash["message"]
+    assert seen == {it: (kind, FILE, line(it)) for it, (kind, _) in CRASHES.items()}
+
+
+def test_a_null_pointer_has_its_callers_and_is_reported_once(tools, app):
+    crash = tools.fails("emu_input", steps=launched("null_pointer"))["crash"]
+    assert crash["kind"] == "bad_pointer"
+    rows = [(row["function"], row["line"]) for row in crash["backtrace"]]
+    assert rows[:2] == [("show", line("show")), ("null_pointer", line("null_pointer"))]
+    assert rows[-1][0] == "main"
+    assert crash["backtrace"][1]["variables"]["ref"] == "<optimised out>"
+    assert "crash" not in tools.ok("emu_screenshot")
+
+    tools.ok("pebble_install", target=app)
+    failed = tools.fails("emu_input", steps="message 2=1")
+    assert place("no_tuple") in failed["error"]
+
+    tools.fails("emu_input", steps=launched("failed_check"))
+    assert "crash" not in tools.ok("emu_input", steps="wait 0.3")
+
+
+def test_a_hang_gives_its_loop(tools, app):
+    crash = tools.fails("emu_input", steps=launched("hang"))["crash"]
+    assert (crash["kind"], crash["function"], crash["line"]) == ("hang", "hang", line("hang"))
+
+
+def test_an_app_that_sleeps_in_a_handler_hangs_too(tools, app):
+    crash = tools.fails("emu_input", steps=launched("blocked"))["crash"]
+    assert (crash["kind"], crash["line"]) == ("hang", line("blocked"))
+    assert "inside psleep" in crash["message"]
+
+
+def test_a_bundle_without_symbols_gives_the_kind_and_no_line(tools, app):
+    pbw = tools.ok("pebble_build", project_dir=app)["pbw"]
+    bare = app.with_name("bare.pbw")
+    bare.write_bytes((app / pbw).read_bytes())
+    tools.ok("pebble_install", target=bare)
+    crash = tools.fails("emu_input", steps=doing("failed_check"))["crash"]
+    assert crash["kind"] == "assert" and "line" not in crash
+    assert "project folder" in crash["hint"]
+    assert tools.fails("emu_inspect", what="variables")["code"] == "debug_unavailable"

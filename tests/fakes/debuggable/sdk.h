@@ -1,0 +1,12 @@
+// The SDK's functions, in the order of the firmware's table.
+SDK(app_event_loop) SDK(app_log) SDK(app_message_open) SDK(app_message_register_inbox_received)
+SDK(dict_find) SDK(fonts_get_system_font) SDK(free) SDK(gbitmap_create_blank) SDK(gbitmap_destroy)
+SDK(layer_add_child) SDK(layer_mark_dirty) SDK(layer_set_bounds) SDK(layer_set_frame) SDK(malloc)
+SDK(persist_delete) SDK(persist_write_bool) SDK(persist_write_data) SDK(persist_write_int)
+SDK(persist_write_string) SDK(psleep) SDK(snprintf) SDK(strcpy) SDK(strlen) SDK(text_layer_create)
+SDK(text_layer_destroy) SDK(text_layer_get_layer) SDK(text_layer_set_font) SDK(text_layer_set_text)
+SDK(text_layer_set_text_alignment) SDK(tick_timer_service_subscribe) SDK(time)
+SDK(vibes_enqueue_custom_pattern) SDK(vibes_short_pulse) SDK(wakeup_cancel_all) SDK(wakeup_schedule)
+SDK(window_create) SDK(window_destroy) SDK(window_get_root_layer)
+SDK(window_set_click_config_provider) SDK(window_set_window_handlers)
+SDK(window_single_click_subscribe) SDK(window_stack_push)
