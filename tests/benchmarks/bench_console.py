@@ -8,7 +8,7 @@ from unittest import mock
 from pebble_mcp.flow import runner
 from pebble_mcp.flow.trace import Tracer
 from tests import places, probe
-from tests.benchmarks.bench_devloop import _own_emulators
+from tests.benchmarks.bench_devloop import own_emulators
 from tests.benchmarks.harness import Row, median_ms
 from tests.clients import COMMAND, StdioClient, Toolbox
 from tests.console import browser
@@ -26,7 +26,7 @@ def run(folder):
     if not (places.REAL_SDK and browser.PROGRAM):
         yield "needs the pebble CLI, an installed SDK and Chromium"
         return
-    with contextlib.chdir(folder), _own_emulators(folder), StdioClient() as agent:
+    with contextlib.chdir(folder), own_emulators(folder), StdioClient() as agent:
         still, moving = probe.make("still"), probe.make("moving", ANIMATED=1)
         agent.finish("pebble_install", target=moving)
         with _console() as link, browser.launched() as chromium:

@@ -26,7 +26,7 @@ def run(folder):
         yield "needs the pebble CLI and an installed SDK"
         return
     project = shutil.copytree(places.EXAMPLES / "counter", folder / "counter")
-    with _own_emulators(folder):
+    with own_emulators(folder):
         run_command("call", "pebble_install", f"target={project}")
         pbw = project / "build" / "counter.pbw"
         shots = "".join(f"press up\nshot n{number}\n" for number in range(PRESSES))
@@ -98,7 +98,7 @@ def _pictures(client, flow):
 
 
 @contextlib.contextmanager
-def _own_emulators(folder):
+def own_emulators(folder):
     before = dict(os.environ)
     for name, variable in (("home", "HOME"), ("tmp", "TMPDIR")):
         (folder / name).mkdir()

@@ -4,7 +4,7 @@ import contextlib
 import statistics
 
 from tests import places, probe
-from tests.benchmarks.bench_devloop import _own_emulators
+from tests.benchmarks.bench_devloop import own_emulators
 from tests.benchmarks.harness import Row, times_ms
 from tests.clients import StdioClient
 
@@ -17,7 +17,7 @@ def run(folder):
         return
     with contextlib.chdir(folder):
         app, other = probe.make(), probe.make("other", uuid=probe.UUID[:-1] + "0")
-    with _own_emulators(folder), StdioClient() as ours:
+    with own_emulators(folder), StdioClient() as ours:
 
         def install(target=app):
             assert "recovery" not in ours.finish("pebble_install", target=target)

@@ -8,9 +8,8 @@ from functools import cache
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis
 from pebble_mcp.devloop.debug.elf.program import Program
 from pebble_mcp.devloop.debug.process import Process
-from pebble_mcp.devloop.debug.trace.allocations import Block
 from pebble_mcp.devloop.debug.trace.ledger import Vibration
-from pebble_mcp.devloop.debug.trace.run import Site, sites_of
+from pebble_mcp.devloop.debug.trace.run import Run, Site, sites_of
 from pebble_mcp.devloop.watch.logs import LogBuffer, LogLine
 
 PLACE = "debugger"
@@ -35,7 +34,7 @@ class Records:
         self.vibration_count = 0
         self._logs = logs
         self._findings: deque[_Finding] = deque(maxlen=_KEPT)
-        self._exits: deque[tuple[int, str, list[Block]]] = deque(maxlen=_KEPT)
+        self._runs: deque[tuple[int, Run]] = deque(maxlen=_KEPT)
         self._vibrations: deque[tuple[int, Vibration]] = deque(maxlen=_KEPT_VIBRATIONS)
 
     def add_finding(
@@ -65,20 +64,22 @@ class Records:
         found = self._before(line)
         if not found or found.aftermath is not None or found.process.uuid not in line.message:
             return False
-        return self._is_next(found.cursor, line)
+        # A later one is about a run that the debugger did not see.
+        kind = line.message[:10]
+        later = (it for it in self._logs.since(found.cursor) if it.message[:10] == kind)
+        return line == next(later, None)
 
-    def add_exit(self, app: str, held: list[Block]) -> None:
-        self._exits.append((self._logs.end, app, held))
+    def add_run(self, run: Run) -> None:
+        self._runs.append((self._logs.end, run))
 
-    def leaks_at_exit(self, line: LogLine) -> list[Site]:
-        """`line` is the firmware's about the heap of an app that has ended."""
-        for cursor, app, held in reversed(list(self._exits)):
-            if cursor <= line.cursor:
-                return (
-                    sites_of(held)
-                    if line.app in (None, app) and self._is_next(cursor, line)
-                    else []
-                )
+    def leaks_at_exit(self, line: LogLine, figure: str) -> list[Site]:
+        """`line` is the firmware's about the heap of an app that has ended. Logs lag, so its run is
+        known by its `figure` of bytes still allocated too, of which the end may be cut off."""
+        for cursor, run in reversed(list(self._runs)):
+            held = list(run.allocations.live.values()) if run.allocations else []
+            same_app = cursor <= line.cursor and line.app in (None, run.process.uuid)
+            if same_app and str(sum(block.size for block in held)).startswith(figure):
+                return sites_of(block for block in held if block.owned)
         return []
 
     def add_vibration(self, vibration: Vibration) -> None:
@@ -92,11 +93,3 @@ class Records:
 
     def _before(self, line: LogLine) -> _Finding | None:
         return next((it for it in reversed(list(self._findings)) if it.cursor <= line.cursor), None)
-
-    def _is_next(self, cursor: int, line: LogLine) -> bool:
-        """Whether it is the first of its kind since `cursor`, and so not about a later run that
-        the debugger did not see."""
-        kind = line.message[:10]
-        return line == next(
-            (it for it in self._logs.since(cursor) if it.message[:10] == kind), None
-        )

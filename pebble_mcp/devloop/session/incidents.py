@@ -161,9 +161,10 @@ def _logged(lines: list[LogLine], heap: Heap | None, device: Device) -> Crash | 
 
 
 def _leaks(lines: list[LogLine], device: Device) -> list[Site] | None:
-    ends = (it for it in reversed(lines) if it.source == "watch" and _HEAP.match(it.message))
-    last = next(ends, None)
-    return device.debugger.records.leaks_at_exit(last)[:_MAX_LEAKS] or None if last else None
+    for line in reversed(lines):
+        if line.source == "watch" and (usage := _HEAP.match(line.message)):
+            return device.debugger.records.leaks_at_exit(line, usage[3])[:_MAX_LEAKS] or None
+    return None
 
 
 def _hang(device: Device) -> Crash | None:

@@ -29,3 +29,17 @@ def doing(action):
 
 def launched(action):
     return f"app faults\n{doing(action)}"
+
+
+# By action: the kind, and what the message says besides the line.
+CRASHES = {
+    "out_of_memory": ("out_of_memory", f"malloc at {place('fills')} could not get 4,096 bytes"),
+    "double_free": ("double_free", f"free at {place('first_free')} freed it"),
+    "big_local": ("stack_overflow", f"5,000 of them for page (line {line('page')})"),
+    "recursion": ("stack_overflow", "depth recursed"),
+    "null_callback": ("bad_pointer", "a NULL function pointer"),
+    "failed_check": ("assert", "inside text_layer_set_text, called from failed_check"),
+    "in_firmware": ("bad_pointer", "s_rows[5] is NULL"),
+    "overrun": ("bad_pointer", f"past the end of the 8 bytes from malloc at {place('too_small')}"),
+    "use_after_free": ("use_after_free", f"text_layer_destroy at {place('freed')} freed it"),
+}

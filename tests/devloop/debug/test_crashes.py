@@ -1,17 +1,4 @@
-from tests.devloop.debug.faults import FILE, doing, launched, line, place
-
-# By action: the kind, and what the message says besides the line.
-CRASHES = {
-    "out_of_memory": ("out_of_memory", f"malloc at {place('fills')} could not get 4,096 bytes"),
-    "double_free": ("double_free", f"free at {place('first_free')} freed it"),
-    "big_local": ("stack_overflow", f"5,000 of them for page (line {line('page')})"),
-    "recursion": ("stack_overflow", "depth recursed"),
-    "null_callback": ("bad_pointer", "a NULL function pointer"),
-    "failed_check": ("assert", "inside text_layer_set_text, called from failed_check"),
-    "in_firmware": ("bad_pointer", "s_rows[5] is NULL"),
-    "overrun": ("bad_pointer", f"past the end of the 8 bytes from malloc at {place('too_small')}"),
-    "use_after_free": ("use_after_free", f"text_layer_destroy at {place('freed')} freed it"),
-}
+from tests.devloop.debug.faults import CRASHES, FILE, doing, launched, line, place
 
 
 def test_each_kind_of_crash_gives_its_cause_and_line_in_the_call_that_caused_it(tools, app):

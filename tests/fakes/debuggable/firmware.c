@@ -19,10 +19,9 @@ typedef struct {
   struct { word tick_units; } tick_timer_service_state;
   struct { char buffer[64]; } framebuffer;
 } AppState;
-typedef struct { word load_end, load_start, task_handle, app_md; } ProcessContext;
+typedef struct { word load_end, load_start, task_handle, app_md, safe_to_kill; } ProcessContext;
 typedef struct { word flags; char uuid[16]; } PebbleProcessMd;
 typedef struct { word pxStack, pvThreadLocalStoragePointers[2], pxTopOfStack; } TCB_t;
-typedef enum { PebbleTask_Worker, PebbleTask_App } PebbleTask;
 typedef enum {
   PEBBLE_NULL_EVENT, PEBBLE_TICK_EVENT, PEBBLE_BUTTON_UP_EVENT, PEBBLE_RENDER_FINISHED_EVENT
 } PebbleEventType;
@@ -38,17 +37,18 @@ AppState state;
 PebbleProcessMd about;
 TCB_t task;
 WindowStackItem top_item;
+word g_app_load_address, g_worker_load_address;
 word s_app_state_ptr, pxCurrentTCB, xTickCount, s_ftl_size, s_pfs_page_count, s_region_list[2];
 void (*callback)(void);
 
 #define LEAF(name) void name(void) {}
-LEAF(app_state_deinit) LEAF(app_state_get_heap) LEAF(heap_free) LEAF(heap_malloc) LEAF(idle)
-LEAF(mem_manage_handler_c) LEAF(passert_failed_no_message) LEAF(pfs_open) LEAF(prv_worker_task_main)
+LEAF(app_state_get_heap) LEAF(heap_free) LEAF(heap_malloc) LEAF(idle)
+LEAF(mem_manage_handler_c) LEAF(passert_failed_no_message) LEAF(pfs_open)
 LEAF(process_manager_process_cleanup) LEAF(settings_raw_iter_init) LEAF(sys_get_pebble_event)
 LEAF(text_layer_update_proc) LEAF(usagefault_handler_c) LEAF(vTaskSwitchContext)
 LEAF(window_stack_get_top_window)
 
-void prv_app_task_main(void) { callback(); app_state_deinit(); }
+void prv_app_task_main(void) { callback(); }
 void dispatch(void) { volatile word handler = 0; callback(); }
 
 #define SDK(name) void name(void) { \

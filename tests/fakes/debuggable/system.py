@@ -29,6 +29,7 @@ class System(Processor):
     def start(self, app, identity):
         stub, at = self.stub, self.at
         self.app, self.frames = app, []
+        self.write(at["g_app_load_address"], LOAD)
         self.load(app)
         stub.view(STACK, LOAD - STACK)[:] = b"\xa5" * (LOAD - STACK)
         stub.view(at["about"] + 4, 16)[:] = uuid.UUID(identity).bytes
@@ -40,11 +41,12 @@ class System(Processor):
         self._blocks = {}
         self._write_headers()
         self.enter(at["prv_app_task_main"], LOAD - 8, 0)
+        self.write(at["s_app_task_context"] + 16, 0)
 
     def end(self):
         self.stub.put(self.at["pxCurrentTCB"], 0)
-        self.enter(self.at["process_manager_process_cleanup"], RAM + 0x1000, 0, 1)
-        self.stub.put(self.at["s_app_task_context"], 0, 0, 0, 0)
+        self.enter(self.at["process_manager_process_cleanup"], RAM + 0x1000, 0)
+        self.write(self.at["s_app_task_context"], 0, 0, 0, 0)
 
     def malloc(self, size):
         with self.calling(self.at["heap_malloc"], self.heap, size) as result:

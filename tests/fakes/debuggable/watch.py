@@ -87,8 +87,7 @@ class FaultsApp(ProbeApp):
             self.destroy("window_destroy", self.detail)
             self.destroy("window_destroy", self.window)
             self._main.close()
-            with self.cpu.calling(self.cpu.at["app_state_deinit"]):
-                pass
+            self.leaked = self.stub.word(self.cpu.heap + 8)
         self.cpu.end()
 
     def on_message(self, body):

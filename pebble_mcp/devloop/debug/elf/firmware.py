@@ -25,7 +25,7 @@ NEWER_SDK = "Use a newer SDK: `pebble sdk install latest`."
 _TYPES = {
     "heap_malloc": ("Heap", "HeapInfo_t"),
     "app_state_get_heap": ("AppState",),
-    "prv_app_task_main": ("ProcessContext", "PebbleProcessMd", "PebbleTask"),
+    "prv_app_task_main": ("ProcessContext", "PebbleProcessMd"),
     "text_layer_set_text": ("TextLayer",),
     "app_event_loop": ("PebbleEvent", "PebbleEventType"),
     "window_stack_get_top_window": ("WindowStackItem", "Window", "Layer"),

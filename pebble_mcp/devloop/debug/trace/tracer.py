@@ -20,6 +20,7 @@ from pebble_mcp.devloop.debug.trace.calls import CallTracer
 from pebble_mcp.devloop.debug.trace.events import EventTracer
 from pebble_mcp.devloop.debug.trace.kinds import Trace
 from pebble_mcp.devloop.debug.trace.ledger import COSTLY, RARE, Ledger, vibration_of
+from pebble_mcp.devloop.debug.trace.lifecycle import Lifecycle
 from pebble_mcp.devloop.debug.trace.run import Run
 from pebble_mcp.devloop.debug.values.value import NULL_PAGE
 
@@ -53,12 +54,9 @@ class Tracer:
                 target.break_at(
                     firmware.address(name), partial(self._faulted, capture.failed_check)
                 )
-            target.break_at(firmware.address("prv_app_task_main"), self._app_started)
-            target.break_at(firmware.address("prv_worker_task_main"), self._worker_started)
-            target.break_at(firmware.address("process_manager_process_cleanup"), self._ended)
-            target.break_at(firmware.address("app_state_deinit"), self._exiting)
-            self.worker = self._process("worker", halt)
-            self._begin_run(halt, from_launch=False)
+            self.worker = self._follow("worker", self._worker_changed).join(halt)
+            app = self._follow("app", self._app_changed).join(halt)
+            self._begin_run(halt, app, from_launch=False)
 
     def ask_for(self, asked: Trace) -> None:
         with self.target.halted():
@@ -87,33 +85,23 @@ class Tracer:
     def _processes(self) -> list[Process]:
         return [it for it in (self.run.process if self.run else None, self.worker) if it]
 
-    def _app_started(self, halt: Halt) -> None:
-        self._end_run()
-        self._begin_run(halt, from_launch=True)
+    def _follow(self, kind: Kind, on_change: Callable[[Halt, Process | None], None]) -> Lifecycle:
+        return Lifecycle(self.target, self.firmware, kind, partial(self._process, kind), on_change)
 
-    def _worker_started(self, halt: Halt) -> None:
-        self.worker = self._process("worker", halt)
+    def _app_changed(self, halt: Halt, process: Process | None) -> None:
+        self._end_run()
+        self._begin_run(halt, process, from_launch=True)
+
+    def _worker_changed(self, _halt: Halt, process: Process | None) -> None:
+        self.worker = process
         self._arm(from_launch=False)
 
-    def _begin_run(self, halt: Halt, *, from_launch: bool) -> None:
-        if process := self._process("app", halt):
+    def _begin_run(self, halt: Halt, process: Process | None, *, from_launch: bool) -> None:
+        if process:
             self.run = Run(process, AppHeap(self.firmware, halt.memory), Ledger(self.target))
+            self._records.add_run(self.run)
         self.watch_null()
         self._arm(from_launch=from_launch)
-
-    def _exiting(self, halt: Halt) -> None:
-        """The app's main has returned. This comes before the firmware logs the heap's figures."""
-        run = self.run
-        if run and run.allocations and run.process.is_current(halt.memory):
-            held = [block for block in run.allocations.live.values() if block.owned]
-            self._records.add_exit(run.process.uuid, held)
-
-    def _ended(self, halt: Halt) -> None:
-        if halt.registers[0] == self.firmware.layout("PebbleTask").constants["PebbleTask_App"]:
-            self._end_run()
-        else:
-            self.worker = None
-        self._arm(from_launch=False)
 
     def _end_run(self) -> None:
         if run := self.run:
