@@ -57,13 +57,11 @@ def test_the_live_picture_has_the_watchs_own_pixels(real_emulator, console, tool
         # The older boards' picture is dimmed, and has QEMU's own rim.
         return image.convert("RGBA").convert("L").crop((30, 30, 130, 140)).point(bool).tobytes()
 
-    (shot,) = tools.ok(
-        "pebble_install", target=probe.make(platforms=[platform]), platform=platform
-    ).images
+    shot = tools.ok("pebble_install", target=probe.make(platforms=[platform]), platform=platform)
     frame = console.person().get(f"/watch/frame?platform={platform}")
-    assert (
-        black(Image.open(io.BytesIO(frame.body))) == black(shot) != black(Image.new("L", shot.size))
-    )
+    with Image.open(shot["path"]) as truth:
+        assert black(Image.open(io.BytesIO(frame.body))) == black(truth)
+        assert set(black(truth)) == {0, 1}
 
 
 def screen(color):
