@@ -10,6 +10,8 @@ from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.emulator import state_file
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.emulator.viewer import Viewer
+from pebble_mcp.devloop.phone.report import RequestRow
+from pebble_mcp.devloop.phone.traffic import Request
 from pebble_mcp.devloop.session import incidents
 from pebble_mcp.devloop.session.backend import Backend
 from pebble_mcp.devloop.session.incidents import Crash
@@ -96,6 +98,12 @@ class LiveWatch:
         with self._driving, Session(self.backend, setup, Path(), start=False) as session:
             frame = session.do(lambda device: device.camera.shot(), repeatable=True)
             return session.read(frame).text
+
+    def requests(self, count: int) -> list[RequestRow] | None:
+        """The latest, or None where they cannot be seen."""
+        if (device := self.backend.device) and not device.watch.phone.hooked:
+            return None
+        return [RequestRow.of(it) for it in self.backend.logs.traffic.since(0, Request)[-count:]]
 
     @property
     def app(self) -> Path | None:

@@ -21,6 +21,7 @@ from pebble_mcp.flow.steps.checks import ExpectText
 from pebble_mcp.platforms import Platform
 
 _SHOWN_LOGS = 300
+_SHOWN_REQUESTS = 50
 _POLL_SECONDS = 2.0
 _SCRIPT = Path(__file__).with_name("watch.js")
 
@@ -53,7 +54,7 @@ def state(visit: Visit) -> Response:
         watch = watches.of(shown)
         logs = watch.backend.logs
         values = {"visit": visit, "watch": watch, "logs": logs.since(logs.end - _SHOWN_LOGS)}
-        values["requests"] = []
+        values["requests"] = watch.requests(_SHOWN_REQUESTS)
         panels = {
             name: pages.render("panels.html", __package__, panel=name, **values).decode()
             for name in ("logs", "requests", "crash", "steps")

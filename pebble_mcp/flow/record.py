@@ -10,6 +10,7 @@ from pathlib import Path
 from pebble_mcp import bundle, platforms
 from pebble_mcp.design.encoding import png
 from pebble_mcp.devloop import sdk
+from pebble_mcp.devloop.phone.report import RequestRow
 from pebble_mcp.devloop.text import reader_for
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.errors import PebbleError
@@ -51,7 +52,7 @@ class StepRecord:
     seconds: float
     screen: str | None
     logs: list[str]
-    requests: list[str]
+    requests: list[str] | None
     heap: str | None
     failed: bool
 
@@ -105,7 +106,7 @@ class Record:
                 it.seconds,
                 self.add_frame(it.frame) if it.frame else None,
                 it.logs,
-                it.requests,
+                None if it.requests is None else [str(RequestRow.of(row)) for row in it.requests],
                 it.heap,
                 it.failed,
             )

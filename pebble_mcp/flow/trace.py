@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
+from pebble_mcp.devloop.phone.traffic import Request
 from pebble_mcp.devloop.watch.frame import Frame
 
 if TYPE_CHECKING:
@@ -23,7 +24,8 @@ class TracedStep:
     seconds: float
     frame: Frame | None
     logs: list[str]
-    requests: list[str]
+    requests: list[Request] | None
+    """Their statuses may come later. None where the phone's requests cannot be seen."""
     heap: str | None
     failed: bool
 
@@ -32,6 +34,7 @@ class Tracer:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._cursor = session.logs.end
+        self._traffic_cursor = session.logs.traffic.end
         self._failures = 0
         self._began = time.monotonic()
         session.device.camera.latest = None
@@ -49,7 +52,7 @@ class Tracer:
             time.monotonic() - self._began,
             self._frame(),
             [str(line) for line in lines[-MAX_LOG_LINES:]],
-            [],
+            self._requests(),
             self._heap(),
             failed,
         )
@@ -58,6 +61,11 @@ class Tracer:
             del result.trace[0]
             result.untraced += 1
         self._began = time.monotonic()
+
+    def _requests(self) -> list[Request] | None:
+        requests = self._session.logs.traffic.since(self._traffic_cursor, Request)
+        self._traffic_cursor = requests[-1].cursor + 1 if requests else self._traffic_cursor
+        return requests[-MAX_LOG_LINES:] if self._session.device.watch.phone.hooked else None
 
     def _heap(self) -> str | None:
         with suppress(DebugUnavailable), self._session.backend.debugger.inside() as (run, halt):

@@ -183,7 +183,8 @@ def test_watch_and_runs(watch_page, any_emulator, device, look, tools):
     expect(step).to_contain_text(re.compile("Count -1.*count=-1", re.DOTALL))
     page.keyboard.press("ArrowDown")
     expect(step).to_contain_text("Count -2")
-    expect(step).to_contain_text("bytes in use" if any_emulator == "real" else "Not known")
+    heap = "bytes in use" if any_emulator == "real" else "Not known"
+    expect(step.locator(".tight", has_text="Heap")).to_contain_text(heap)
 
     flow.write_text("app ..\nexpect shot first within 0")
     tools.ok("flow_run", flow_text=flow, update_baselines=True)

@@ -51,6 +51,29 @@ def test_the_picture_moves_and_a_step_waits_while_the_agent_drives(fake_emulator
     assert saved.read_text() == "# edited"
 
 
+def test_requests_show_live_and_in_their_step_with_keys_hidden(any_phone, console, tools):
+    def live():
+        return json.loads(person.read("/watch/state?platform=emery"))["panels"]["requests"]
+
+    person = console.person()
+    probe.with_script("""Pebble.addEventListener("ready", function () {
+        var request = new XMLHttpRequest();
+        request.open("GET", "http://127.0.0.1:9/rain?apikey=0123456789abcdef0123");
+        request.send();
+    });""")
+    tools.ok("emu_start")
+    live()
+    tools.ok("flow_run", flow_text='http * 418\napp probe\nexpect request "rain"\npress up')
+    probe.wait_for(lambda: "(418)" in live())
+    cache_dir = console.pipeline.settings.cache_dir
+    (run,) = history.summaries(cache_dir)
+    rule, launch, check, press = history.load(cache_dir, run.id).parts[0].steps
+    (request,) = launch.requests + check.requests
+    assert rule.requests == press.requests == []
+    for shown in (request, live(), person.read(f"/runs/{run.id}")):
+        assert "/rain?apikey=" in shown and "(418)" in shown and "abcdef0123" not in shown
+
+
 @pytest.mark.parametrize("platform", ["emery", "gabbro", "flint"])
 def test_the_live_picture_has_the_watchs_own_pixels(real_emulator, console, tools, platform):
     def black(image):
