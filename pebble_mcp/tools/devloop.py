@@ -62,7 +62,7 @@ def pebble_install(
             "running": session.device.watch.running,
             "name": package.bundle.name,
             "rebuilt": package.rebuilt or None,
-            "note": None if session.device.settled else _STILL_MOVING,
+            "note": None if session.device.settled or failure else _STILL_MOVING,
         }
         return watching.observation_reply(session, seen, about, session.interrupted or failure)
 
@@ -133,7 +133,7 @@ def emu_input(
             session.press(button)
         # A press that crashes the app was still made as asked; the result tells of the crash.
         seen = watching.look(session)
-        session.note(None if session.device.settled else _STILL_MOVING)
+        session.note(None if session.device.settled or session.logs.launch.hung else _STILL_MOVING)
         more = {"changed": core(seen.screen.frame) != session.before, "flow": [line]}
         if session.logs.launch.hung:
             hung = WatchError(

@@ -18,7 +18,7 @@ BACK = 1
 
 _DEBOUNCE_SECONDS, _LONG_SECONDS = 0.05, 0.65
 _REDRAW_SECONDS, _ANIMATION_SECONDS = 0.03, 0.09
-_BATTERY_SECONDS = 1.0
+_BATTERY_SECONDS, _FORCE_QUIT_SECONDS = 1.0, 1.5
 
 
 class Firmware:
@@ -123,6 +123,8 @@ class Firmware:
             self.clock_offset, self.zone_seconds = seconds - int(time.time()), minutes * 60
         elif endpoint == LOGS:
             self.logging = bool(body[0])
+        elif endpoint in (RUN_STATE, BLOB) and self.hung:
+            pass
         elif endpoint == RUN_STATE and body[0] == 3:
             self.phone.note("asked what runs")
             self._announce(1, self.app.uuid if self.app else LAUNCHER)
@@ -220,8 +222,9 @@ class Firmware:
         elif released and self.dialog:
             self._changing()
             self.dialog = None
-        elif released == BACK:
+        elif released == BACK and (held_for > _FORCE_QUIT_SECONDS or not self.hung):
             self._leave()
+            self.send(TIME, struct.pack(">BI", 1, self._now()))
         elif released and held_for >= _DEBOUNCE_SECONDS:
             self._tell("on_long_click" if held_for > _LONG_SECONDS else "on_click", released)
 

@@ -113,7 +113,7 @@ class Emulator(Backend):
             boot.stop(row)
         if wipe:
             flash.wipe(_sdk_of(alive[0] if alive else None).emulator_data(self.platform))
-        self.logs.launch.exited = self.logs.launch.started
+        self.logs.launch.exited, self.logs.launch.hung = self.logs.launch.started, False
         return bool(alive)
 
     def close(self) -> None:

@@ -307,8 +307,7 @@ class WatchSession:
         elif device is self._checked:
             device.watch.check_unless_heard()
             return device
-        else:
-            device.watch.probe()
+        device.watch.probe()
         if backend.boots != boots:
             self.booted = True
             backend.attach_debugger()
@@ -321,6 +320,8 @@ class WatchSession:
         return device
 
     def _recover(self, wedge: Wedged) -> None:
+        if self.logs.launch.hung:
+            wedge.why = "The app's hang has stopped the firmware too."
         try:
             while self._remedies:
                 if done := self._remedies.pop(0)(wedge):

@@ -20,8 +20,9 @@ from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop import build
 from pebble_mcp.devloop.debug.commands import memory
 from pebble_mcp.devloop.phone import control
+from pebble_mcp.devloop.watch import closing
 from pebble_mcp.devloop.watch.camera import WatchClock
-from pebble_mcp.devloop.watch.connection import started, stopped
+from pebble_mcp.devloop.watch.connection import started
 from pebble_mcp.devloop.watch.device import Device, no_app
 from pebble_mcp.devloop.watch.link import Wedged
 from pebble_mcp.devloop.watch.logs import Launch
@@ -38,8 +39,6 @@ _TRANSFER_SECONDS = 20
 _TRANSFER_BYTES_PER_SECOND = 5000
 _HANGING_BYTES = 100_000
 _LAUNCH_SECONDS = 6
-# A hung app lets the request through within 5 s, and is killed 3 s later.
-_CLOSE_SECONDS = 12
 _PAUSE_SECONDS = 0.3
 _FIRST_SCREEN_SECONDS = 2.0
 
@@ -96,7 +95,7 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
     watch, app = device.watch, package.bundle.uuid
     check_fit(package, device.platform, emulated=bool(device.emulator))
     work.progress(f"Installing {package.bundle.name} on {device.platform}")
-    _close_apps(device)
+    closing.close_all(device)
     if erase and device.emulator:
         _remove(device, app)
     watch.phone.close_page()
@@ -118,19 +117,17 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
 
 def leave(device: Device) -> None:
     """Close the app as the back button would, so that it can save its data."""
-    watch, app = device.watch, _own_app(device)
-    if (watch.running or watch.ask_running()) != app:
-        return
-    device.logs.launch.had_input = True
-    with device.settling(), watch.link.listening(AppRunState) as states:
-        watch.close_app(app)
-        states.expect("exit", _CLOSE_SECONDS, lambda packet: stopped(packet) == app)
+    app = _own_app(device)
+    if device.watch.starved or (device.watch.running or device.watch.ask_running()) == app:
+        device.logs.launch.had_input = True
+        with device.settling():
+            closing.close(device, {app})
 
 
 def launch(device: Device) -> None:
     """Start the app again, with its data."""
     app = _own_app(device)
-    _close_apps(device)
+    closing.close_all(device)
     device.logs.launch = Launch(app, device.logs.end)
     with device.watch.link.listening(AppRunState) as states:
         device.watch.launch(app)
@@ -142,26 +139,6 @@ def await_first_screen(device: Device) -> None:
     device.settled = device.camera.settle(device.camera.glance(), _FIRST_SCREEN_SECONDS)
     control.settle(device)
     memory.mark_launch(device.debugger)
-
-
-def _close_apps(device: Device) -> None:
-    """Close the app that runs, and the face under it. An emulator's firmware from 4.35 kills them
-    when the phone starts another, counts that as their crash, and ends in the launcher."""
-    watch, installed = device.watch, device.installed()
-    with watch.link.listening(AppRunState) as states:
-        for _ in ("the app", "the face"):
-            known = watch.running
-            if not (closing := installed & {known} if known else installed):
-                return
-            for app in closing:
-                watch.close_app(app)
-            if known:
-                states.expect("exit", _CLOSE_SECONDS, stopped)
-            elif not states.poll(
-                stretched(_CLOSE_SECONDS) if watch.starved else _PAUSE_SECONDS, stopped
-            ):
-                return
-            states.poll(stretched(_LAUNCH_SECONDS), started)
 
 
 def _own_app(device: Device) -> str:

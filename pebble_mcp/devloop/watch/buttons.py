@@ -58,7 +58,7 @@ def double_click(device: Device, button: str) -> None:
 
 
 def hold(device: Device, button: str, seconds: float) -> None:
-    with device.settling(), _held(device, button):
+    with device.settling(), held(device, button):
         work.sleep(max(seconds, _HOLD_MS / 1000))
 
 
@@ -102,7 +102,7 @@ def _acknowledged(device: Device, request: RemoteInput, seconds: float) -> bool:
 def _timed_click(device: Device, button: str) -> bool:
     """False if the watch hardly ran meanwhile. To hold on would risk a long press."""
     ran = 0.0
-    with _held(device, button):
+    with held(device, button):
         deadline = time.monotonic() + _LONGEST_CLICK_SECONDS
         while ran < _HOLD_MS / 1000 and (began := time.monotonic()) < deadline:
             work.sleep(_POLL_SECONDS)
@@ -112,7 +112,7 @@ def _timed_click(device: Device, button: str) -> bool:
 
 
 @contextmanager
-def _held(device: Device, button: str) -> Iterator[None]:
+def held(device: Device, button: str) -> Iterator[None]:
     link = device.watch.link
 
     def set_held(buttons: int) -> None:

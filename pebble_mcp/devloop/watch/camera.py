@@ -10,6 +10,7 @@ from pebble_mcp.devloop.emulator.monitor import Monitor
 from pebble_mcp.devloop.watch.connection import Watch
 from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.devloop.watch.timeouts import stretched
+from pebble_mcp.errors import WatchError
 
 # Two equal frames are often two steps of one animation; 100 ms without change has never been.
 STILL_SECONDS = 0.12
@@ -18,8 +19,9 @@ SETTLE_SECONDS = 1.5
 
 _POLL_SECONDS = 0.012
 _BUSY_SECONDS = 2.0
+# Not stretched: some 20 s into a hang, the firmware's own queues can overflow.
 _HANG_SECONDS = 4
-# The watchdog holds a hung app back for 0.3 s now and then, in which the watch answers.
+# A real watch's watchdog holds a hung app back for 0.3 s now and then, in which the watch answers.
 _RESPONSIVE_SECONDS = 0.6
 
 
@@ -43,7 +45,10 @@ class WatchClock:
 
     def beat(self) -> None:
         work.sleep(_POLL_SECONDS)
-        self.busy = self._watch.time(stretched(_BUSY_SECONDS)) is None
+        if self._watch.time(_BUSY_SECONDS) is None:
+            # A slow machine delays this answer as well, and a busy app does not.
+            self._watch.check()
+        self.busy = self._watch.starved
         now = time.monotonic() - self._watch.halted_seconds()
         self.seconds += min(now - self._last, self._MOST_PER_BEAT)
         self._last = now
@@ -106,7 +111,6 @@ class Camera:
         while clock.seconds < seconds and clock.real_seconds < stretched(4 * seconds):
             clock.beat()
             if clock.busy:
-                self._watch.check()
                 return False
             now = self.glance()
             if now != last:
@@ -120,17 +124,18 @@ class Camera:
 
     def is_hung(self) -> bool:
         """Whether the app keeps the processor for seconds on end, and draws nothing meanwhile."""
-        watch, picture, limit = self._watch, self.peek(), stretched(_HANG_SECONDS)
+        watch, picture = self._watch, self.peek()
         blocked = responsive = 0.0
-        while blocked < limit:
+        while blocked < _HANG_SECONDS:
             began = time.monotonic()
             watch.probe()
             work.sleep(_POLL_SECONDS)
-            # Time in which the emulator did not run at all counts for neither.
-            ran = min(time.monotonic() - began, 0.3)
-            blocked, responsive = (
-                (blocked + ran, 0) if watch.starved else (blocked, responsive + ran)
-            )
+            # A long pause is the machine's, and proves neither.
+            passed = time.monotonic() - began
+            if watch.starved:
+                blocked, responsive = blocked + min(passed, 1), 0
+            else:
+                responsive += min(passed, 0.1)
             if responsive > _RESPONSIVE_SECONDS or self.peek() not in (picture, None):
                 return False
         return True
@@ -157,6 +162,12 @@ class Camera:
         # A hung app starves the screenshot, and draws nothing new.
         if self._watch.logs.launch.hung and self.latest:
             return self.latest
+        if self._watch.logs.launch.hung:
+            raise WatchError(
+                "The app that runs hangs, so the watch cannot send its screen.",
+                "It keeps the processor. A watchface that hangs starts again with every boot.",
+                "Call pebble_install with a fixed or another app, which quits this one.",
+            )
         frame = self._watch.screenshot()
         if untrusted and self._framebuffer and (after := self._dump()):
             self._framebuffer.learn(untrusted, frame, after)
