@@ -4,21 +4,18 @@ import json
 import math
 import os
 import sqlite3
-import threading
 import time
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from pebble_mcp.errors import LimitError, file_error
-from pebble_mcp.ring import schema
+from pebble_mcp.errors import LimitError
+from pebble_mcp.ring.database import Database
 from pebble_mcp.ring.place import journal_path
-from pebble_mcp.ring.schema import JournalError
 from pebble_mcp.settings import Settings
 
 Kind = Literal["note", "reminder", "question", "command"]
@@ -35,7 +32,6 @@ VIEWS: dict[View, str] = {
 FROM_JOURNAL = "journal"
 
 MAX_CHARACTERS = 100_000
-BUSY_SECONDS = 3.0
 RETRY_SECONDS = 300
 _RETRY_ENTRIES = 1000
 _MAX_WORDS = 32
@@ -44,12 +40,6 @@ _CANDIDATES_PER_WORD = 500
 _COLUMNS = "id, at, kind, entries.text, due, done, outcome, worker, source"
 _SET_ANSWERED = "UPDATE entries SET source = ? WHERE id = ?"
 _KNOWLEDGE = "kind IN ('note', 'reminder')"
-_ADVICE = {
-    sqlite3.SQLITE_BUSY: "Another program holds it. Close that program, then try again.",
-    sqlite3.SQLITE_FULL: "Free some disk space.",
-    sqlite3.SQLITE_NOTADB: "It is damaged. Move it away; a new one is then begun.",
-    sqlite3.SQLITE_CORRUPT: "It is damaged. Move it away; a new one is then begun.",
-}
 
 
 @dataclass(frozen=True)
@@ -68,13 +58,11 @@ class Entry:
     """Where a question's answer came from: `journal`, `store`, `model` or a web address."""
 
 
-class Journal:
+class Journal(Database):
     def __init__(self, settings: Settings) -> None:
-        self.path = journal_path(settings)
+        super().__init__(journal_path(settings))
         self.zone: tzinfo | None = ZoneInfo(settings.timezone) if settings.timezone else None
         """None is the machine's own."""
-        # SQLite's own waiting is by sleeping, in which a writer among many can starve.
-        self._lock = threading.Lock()
 
     def add(
         self,
@@ -250,38 +238,6 @@ class Journal:
     def _change(self, statement: str, *values: object) -> None:
         with self.open() as database:
             database.execute(statement, values)
-
-    @contextmanager
-    def open(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-        """A connection for one use: a kept one would go on writing to a file that was removed."""
-        deadline = time.monotonic() + BUSY_SECONDS
-        if not self._lock.acquire(timeout=BUSY_SECONDS):
-            raise self._error("It is busy", _ADVICE[sqlite3.SQLITE_BUSY])
-        try:
-            if create:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-            # Reading makes no file: a journal that is not there is an empty one.
-            place = self.path if create or self.path.exists() else None
-            timeout = max(0, deadline - time.monotonic())
-            database = sqlite3.connect(place or ":memory:", timeout=timeout)
-            with closing(database), database:
-                # A commit is the removal of the rollback file, which only EXTRA syncs.
-                database.execute("PRAGMA synchronous = EXTRA")
-                database.execute("PRAGMA secure_delete = ON")
-                schema.upgrade(database, place)
-                yield database
-        except OSError as error:
-            explained = file_error(error, self.path)
-            raise self._error(explained.why.rstrip("."), explained.next) from error
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            usual = "Check the disk's space and the folder's permissions, or set data_dir."
-            raise self._error(str(error).capitalize(), _ADVICE.get(code, usual)) from error
-        finally:
-            self._lock.release()
-
-    def _error(self, why: str, advice: str) -> JournalError:
-        return JournalError(f"Could not use the journal, {self.path}.", f"{why}.", advice)
 
 
 def _insert(
