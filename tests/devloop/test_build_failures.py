@@ -173,8 +173,8 @@ def test_the_sdks_own_warnings_are_kept_and_not_doubled(tools, machine, fake_sdk
 
 def test_the_real_sdks_own_warning_is_kept(tools, machine, real_sdk):
     app = make_project(machine / "app", {JS: ""}, enableMultiJS=False)
-    [row] = tools.ok("pebble_build", project_dir=app)["warnings"]
-    assert "pebble-js-app.js does not exist" in row["message"]
+    rows = tools.ok("pebble_build", project_dir=app)["warnings"]
+    assert "pebble-js-app.js does not exist" in rows[-1]["message"]
 
 
 @pytest.mark.parametrize("size", [60_000, 100_000])

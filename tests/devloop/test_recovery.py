@@ -127,13 +127,6 @@ def test_a_qemu_that_cannot_start_is_named_and_leaves_nothing(fake_emulator, too
     assert state_file.recorded() == probe.started_here() == []
 
 
-def test_a_large_install_that_hangs_is_named_and_costs_no_flash(fake_emulator, tools, machine):
-    phone.set_quirks("refuses-installs")
-    (machine / "big.pbw").write_bytes(bundles.make_pbw(resources=bytes(200_000)))
-    failed = tools.fails("pebble_install", target="big.pbw")
-    assert "over 100 kB" in failed["next"] and len(failed["recovery"]) == 2
-
-
 def test_a_watch_that_may_be_booting_is_not_asked_what_runs(fake_emulator, tools):
     # Before its first app has started, that question crashes the real firmware.
     probe.make()

@@ -146,7 +146,7 @@ class Firmware:
         elif endpoint == SCREENSHOT and not self.hung:
             self._send_screenshot()
         elif endpoint == BLOB:
-            self._remove(str(uuids.UUID(bytes=body[5:21])))
+            self.remove(str(uuids.UUID(bytes=body[5:21])))
             self.send(BLOB, body[1:3] + b"\1")
         elif endpoint == APP_MESSAGE and body[0] == 1:
             taken = self.app and len(body) - 18 <= INBOX_BYTES
@@ -250,7 +250,7 @@ class Firmware:
         self.log("ault_handling.c", message, level=1)
         self._leave()
 
-    def _remove(self, uuid):
+    def remove(self, uuid):
         if self.app and self.app.uuid == uuid:
             self._leave()
         self.store(uuid, 0)

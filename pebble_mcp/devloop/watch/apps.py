@@ -1,17 +1,10 @@
 """Putting an app on a watch, and proving that it launched."""
 
-import random
-import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from libpebble2.communication.transports.websocket.protocol import (
-    WebSocketInstallBundle,
-    WebSocketInstallStatus,
-)
 from libpebble2.protocol.apps import AppRunState
-from libpebble2.protocol.blobdb import BlobCommand, BlobDatabaseID, BlobResponse, DeleteCommand
 from libpebble2.util.bundle import PebbleBundle
 from libpebble2.util.hardware import PebbleHardware
 
@@ -20,8 +13,7 @@ from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop import build
 from pebble_mcp.devloop.debug.commands import memory
 from pebble_mcp.devloop.phone import control
-from pebble_mcp.devloop.watch import closing
-from pebble_mcp.devloop.watch.camera import WatchClock
+from pebble_mcp.devloop.watch import closing, transfer
 from pebble_mcp.devloop.watch.connection import started
 from pebble_mcp.devloop.watch.device import Device, no_app
 from pebble_mcp.devloop.watch.link import Wedged
@@ -35,9 +27,6 @@ from pebble_mcp.workspace import Workspace
 
 LAUNCHER = "dec0424c-0625-4878-b1f2-147e57e83688"
 
-_TRANSFER_SECONDS = 20
-_TRANSFER_BYTES_PER_SECOND = 5000
-_HANGING_BYTES = 100_000
 _LAUNCH_SECONDS = 6
 _PAUSE_SECONDS = 0.3
 _FIRST_SCREEN_SECONDS = 2.0
@@ -97,14 +86,14 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
     work.progress(f"Installing {package.bundle.name} on {device.platform}")
     closing.close_all(device)
     if erase and device.emulator:
-        _remove(device, app)
+        transfer.erase(device, app)
     watch.phone.close_page()
     control.seed_storage(device, app, erase)
     device.logs.launch = Launch(app, device.logs.end)
     device.cache.app, device.cache.pbw = app, str(package.pbw)
     device.remember()
     with watch.link.listening(AppRunState) as states:
-        _transfer(device, package.bundle)
+        transfer.send(device, package.bundle)
         # The phone reports success also when a hung app keeps the new one from starting.
         ran = states.poll(_PAUSE_SECONDS, lambda packet: started(packet) == app)
         if not ran and watch.running == LAUNCHER:
@@ -145,50 +134,6 @@ def _own_app(device: Device) -> str:
     if app := device.logs.launch.app or device.cache.app:
         return app
     raise no_app()
-
-
-def _transfer(device: Device, app: Bundle) -> None:
-    binary = app.binary_for(device.platform)
-    size = len(binary.app) + len(binary.resources or b"") if binary else 0
-    try:
-        _send_bundle(device, app, size)
-    except Wedged as error:
-        if size < _HANGING_BYTES or not device.emulator:
-            raise
-        # The flash is not to blame, so it is not replaced.
-        raise Wedged(
-            f"It hung while taking in {size:,} bytes. {error.why}",
-            advice="The emulator often hangs on an install of over 100 kB, at random. Try again, "
-            "shrink the resources (image_prep with max_colors), or use a real watch with phone.",
-        ) from error
-
-
-def _send_bundle(device: Device, app: Bundle, size: int) -> None:
-    seconds = stretched(_TRANSFER_SECONDS + size // _TRANSFER_BYTES_PER_SECOND)
-    with device.watch.link.listening(WebSocketInstallStatus) as inbox:
-        device.watch.link.send(WebSocketInstallBundle(pbw=app.data))
-        for _ in range(seconds):
-            if answer := inbox.poll(1):
-                if answer.status == WebSocketInstallStatus.StatusCode.Success:
-                    return
-                raise Wedged("The phone could not install the app.", flash_suspect="install")
-            device.watch.check()
-    raise Wedged(f"The install did not end in {seconds} s.")
-
-
-def _remove(device: Device, app: str) -> None:
-    """Removing an app is the only way to erase its data and no other app's."""
-    watch = device.watch
-    token = random.randrange(1, 65535)
-    removal = DeleteCommand(key=uuid.UUID(app).bytes)
-    with watch.link.listening(BlobResponse) as answers:
-        watch.link.send(BlobCommand(token=token, database=BlobDatabaseID.App, content=removal))
-        answers.expect("answer to the removal", _LAUNCH_SECONDS, lambda it: it.token == token)
-    # The watch refuses an install until the removal is done, and the app's JS must have closed.
-    WatchClock(watch).wait(0.08)
-    if device.data_dir:
-        for file in (device.data_dir / "localstorage").glob(f"{app}*"):
-            file.unlink(missing_ok=True)
 
 
 def _emulator_takes(package: Package, platform: Platform) -> bool:

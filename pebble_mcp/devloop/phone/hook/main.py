@@ -16,6 +16,7 @@ from pypkjs.runner.websocket import WebsocketRunner
 from pebble_mcp.devloop.phone.hook import (
     channel,
     engines,
+    installs,
     location,
     network,
     protocol,
@@ -40,7 +41,7 @@ def install() -> None:
         original(server, client, address)
 
     protocol.decode_leniently()
-    for part in (script, network, location):
+    for part in (script, network, location, installs):
         part.install()
 
     @around(WebsocketRunner, "run")
@@ -50,7 +51,7 @@ def install() -> None:
 
     @around(WebsocketRunner, "do_relay")
     def follow_the_watch(original: Function, runner: Any, client: Any, data: bytes) -> None:
-        for packet in _packets(bytes(data)):
+        for packet in protocol.packets(bytes(data)):
             with suppress(PebbleError, ValueError):
                 message = packet[2:4] == _TIME_ENDPOINT and TimeMessage.parse(packet[4:])[0].message
                 if isinstance(message, SetUTC):
@@ -96,10 +97,3 @@ def _store(app: str) -> Iterator[Any]:
     folder.mkdir(exist_ok=True)
     with dbm.dumb.open(str(folder / app)) as store:
         yield store
-
-
-def _packets(data: bytes) -> Iterator[bytes]:
-    while data:
-        end = 4 + int.from_bytes(data[:2], "big")
-        yield data[:end]
-        data = data[end:]

@@ -1,6 +1,7 @@
 """What the hook and the server agree on. Both import this file."""
 
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 from libpebble2.exceptions import PacketDecodeError
@@ -16,6 +17,14 @@ STUCK = "stuck"
 TRANSFER_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 """They are untrue of a body that is whole and decoded."""
 DOES_NOT_RETURN = "The app's JavaScript does not return"
+
+
+def packets(data: bytes) -> Iterator[bytes]:
+    """The watch's packets in one write, each with its length and endpoint."""
+    while data:
+        end = 4 + int.from_bytes(data[:2], "big")
+        yield data[:end]
+        data = data[end:]
 
 
 def decode_leniently() -> None:
