@@ -90,8 +90,8 @@ def calls(device: Device, expression: str) -> Calls:
     notes = [f"{len(rows) - _MAX_CALLS} more: filter by name."] if len(rows) > _MAX_CALLS else []
     if Trace.CALLS not in debugger.traced_at_action:
         notes.append(
-            "These are only the calls that allocate, subscribe or vibrate. From now on all are "
-            "traced: repeat the step, then ask again."
+            "These are only the few calls that are always followed. From now on all are traced: "
+            "repeat the step, then ask again."
         )
     return Calls(rows[:_MAX_CALLS], " ".join(notes) or None)
 

@@ -1,11 +1,12 @@
 """What a look at the watch gives: the screen, and what has happened in this launch of the app."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pebble_mcp.devloop.debug.commands import layers
+from pebble_mcp.devloop.debug.commands import layers, mistakes
 from pebble_mcp.devloop.debug.commands.calls import VibrationRow
+from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.emulator.framebuffer import core
 from pebble_mcp.devloop.phone.report import PhoneNews, RequestRow
 from pebble_mcp.devloop.session.incidents import Incidents
@@ -70,9 +71,17 @@ def read(device: Device, frame: Frame, cache_dir: Path) -> Reading:
 
 def with_layers(device: Device, frame: Frame, reading: Reading) -> Reading:
     """The reading as the app's text layers bear it out, if they are still those of this frame."""
-    held = layers.held_texts(device.debugger, Box(0, 0, *device.platform.size))
-    checked = reconciled(reading, held)
-    return checked if checked == reading or device.camera.glance() == core(frame) else reading
+    screen = Box(0, 0, *device.platform.size)
+    try:
+        with device.debugger.inside():
+            tree = layers.top_window(device.debugger, screen)
+            found = mistakes.warnings(device.debugger, tree)
+    except DebugUnavailable:
+        return reading
+    checked = reconciled(reading, layers.held_texts(tree, screen))
+    if checked != reading and device.camera.glance() != core(frame):
+        checked = reading
+    return replace(checked, warnings=[*found, *checked.warnings])
 
 
 def capture(

@@ -12,9 +12,10 @@ from pebble_mcp.devloop.text.runs import Run
 from pebble_mcp.devloop.text.tracing import rivals
 from pebble_mcp.errors import quoted
 
+TOUCHES = "touches the round bezel, which may hide a part of it"
+PART_OF_WORD = "may be cut by the screen's edge: the app has it only as part of a longer word"
 SHORTENED = "ends in an ellipsis: its box may be too small for the text"
 
-_TOUCHES = "touches the round bezel, which may hide a part of it"
 # Words that are shorter are the ends of too many others.
 _SHORTEST_PIECE = 3
 _DOTS = (b"...", ELLIPSIS.encode())
@@ -36,7 +37,7 @@ def warnings_for(planes: Planes, phrases: Sequence[Phrase], code: bytes) -> list
 def _faults(planes: Planes, phrase: Phrase, code: bytes) -> Iterator[str]:
     cuts = {cut: None for run in phrase.runs for cut in _cuts(planes, run)}
     if _has_word(code, phrase.text):
-        cuts.pop(_TOUCHES, None)
+        cuts.pop(TOUCHES, None)
     yield from cuts or _clean_cuts(planes, phrase, code)
     if any(_is_guessed(run) for run in phrase.runs):
         yield "is partly a guess: other letters would look the same in what shows of it"
@@ -83,7 +84,7 @@ def _cuts(planes: Planes, run: Run) -> Iterator[str]:
         if not mark.hidden and not stump:
             continue
         if not mark.hidden and mark in run.marks:
-            yield _TOUCHES
+            yield TOUCHES
         elif not mark.hidden or any(column & ~glass[x] for x, column in mark.columns):
             yield _rim(planes, mark.box)
         elif stump or run.band.gray:
@@ -109,7 +110,7 @@ def _clean_cuts(planes: Planes, phrase: Phrase, code: bytes) -> Iterator[str]:
         if not at_edge or len(word) < _SHORTEST_PIECE or not word.isalpha():
             continue
         if not _has_word(code, word) and re.search(longer % word.encode(), code):
-            yield _rim(planes, Box(beyond, box.top, beyond + 1, box.bottom))
+            yield PART_OF_WORD
 
 
 def _has_word(code: bytes, word: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pebble_mcp.devloop.text.faults import SHORTENED
+from pebble_mcp.devloop.text.faults import PART_OF_WORD, SHORTENED, TOUCHES
 from pebble_mcp.devloop.text.pbf import ELLIPSIS
 from pebble_mcp.devloop.text.phrases import tidy
 from pebble_mcp.devloop.text.planes import Box
@@ -12,6 +12,7 @@ from pebble_mcp.errors import quoted
 
 # Characters that some font draws alike. Fonts for numbers have only capitals.
 _ALIKE = str.maketrans("0I1|", "olll")
+_DOUBTS = (PART_OF_WORD, SHORTENED, TOUCHES)
 _MAX_WARNINGS = 3
 
 
@@ -41,6 +42,9 @@ def reconciled(reading: Reading, held: Sequence[HeldText]) -> Reading:
         if whole and not inside and not any(map(str.isalpha, text.strip("Iil"))) and len(text) < 4:
             # A lone dash or l is not listed, since it may be a drawing. This one is not.
             strokes.append((item.visible.top, text))
+        if whole:
+            doubts = {f"{quoted(line, 40)} {it}." for line in own.values() for it in _DOUBTS}
+            warnings = [it for it in warnings if it not in doubts]
         if whole or item.scrolls or not text:
             continue
         about = f"The {item.layer} holds {quoted(text, 40)}"

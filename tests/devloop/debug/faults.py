@@ -41,5 +41,7 @@ CRASHES = {
     "failed_check": ("assert", "inside text_layer_set_text, called from failed_check"),
     "in_firmware": ("bad_pointer", "s_rows[5] is NULL"),
     "overrun": ("bad_pointer", f"past the end of the 8 bytes from malloc at {place('too_small')}"),
+    "smash": ("bad_pointer", "Its one local array is name[4]"),
+    "stale": ("double_free", f"text_layer_destroy at {place('stale_freed')} freed it"),
     "use_after_free": ("use_after_free", f"text_layer_destroy at {place('freed')} freed it"),
 }

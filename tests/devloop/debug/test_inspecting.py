@@ -77,6 +77,10 @@ def test_layers_tell_where_text_has_gone(tools, app):
     assert "outside the screen" in failed["warnings"][0]
     assert inspect(tools, "layers")[1]["problem"] == "is outside the screen"
 
+    for mistake, words in (("no_resource", "gave NULL"), ("local_text", "gave the text layer")):
+        warnings = tools.ok("emu_input", steps=doing(mistake))["warnings"]
+        assert f"{place(mistake)} {words}" in warnings[0]
+
 
 def test_vibrations_and_refused_calls(tools, app):
     buzzed = tools.ok("emu_input", steps=launched("buzz") + "expect vibration")
@@ -93,9 +97,9 @@ def test_vibrations_and_refused_calls(tools, app):
     assert unasked["calls"][0]["line"] == line("refused")
     assert "within a minute" in unasked["calls"][0]["refused"]
     assert "repeat the step" in unasked["note"]
-    tools.ok("emu_input", steps=doing("replace"))
-    assert inspect(tools, "calls", expression="set_text") == {
-        "calls": [{"call": "text_layer_set_text", "file": FILE, "line": line("show"), "count": 1}]
+    tools.ok("emu_input", steps=doing("repaint"))
+    assert inspect(tools, "calls", expression="dirty") == {
+        "calls": [{"call": "layer_mark_dirty", "file": FILE, "line": line("redraw"), "count": 1}]
     }
 
 

@@ -102,16 +102,17 @@ def app_saying(*strings):
 
 
 @pytest.mark.parametrize(
-    ("x", "shown", "edge"),
+    ("x", "shown"),
     [
-        (-fonts.text_width("t", MEDIUM), "housands", "left"),
-        (200 - fonts.text_width("thousan", MEDIUM), "thousan", "right"),
+        (-fonts.text_width("t", MEDIUM), "housands"),
+        (200 - fonts.text_width("thousan", MEDIUM), "thousan"),
     ],
 )
-def test_a_word_cut_between_two_glyphs_is_known_from_the_apps_code(read, x, shown, edge):
+def test_a_word_cut_between_two_glyphs_is_known_from_the_apps_code(read, x, shown):
     canvas = Canvas().text("thousands", x, font=MEDIUM)
     reading = read(canvas, app_saying(b"thousands"))
-    assert reading.warnings == [f"'{shown}' is cut by the {edge} edge of the screen."]
+    assert reading.warnings[0].startswith(f"'{shown}' may be cut by the screen's edge")
+    assert reconciled(reading, [layer(shown, (0, 50, 200, 90))]).warnings == []
     assert read(canvas, app_saying(b"thousands", shown.encode())).warnings == []
 
 

@@ -13,7 +13,8 @@ SDK_FUNCTIONS = re.findall(r"SDK\((\w+)\)", (HERE / "sdk.h").read_text())
 
 _FLAGS = """-m32 -g -S -w -std=c99 -ffreestanding -fno-pie -mregparm=3 -fomit-frame-pointer
 -fno-asynchronous-unwind-tables -fno-stack-protector -fcf-protection=none -fno-crossjumping
--mpreferred-stack-boundary=2 -fno-reorder-functions -fno-eliminate-unused-debug-types"""
+-fno-ipa-icf -mpreferred-stack-boundary=2 -fno-reorder-functions
+-fno-eliminate-unused-debug-types"""
 _FIRMWARE = """SECTIONS {
   .text 0 : { LONG(1) . = 0x70; *(.text*) *(.rodata*) }
   .bss 0x20000000 : { *(.bss) }

@@ -8,7 +8,8 @@ typedef struct { struct { short y, x; } origin; struct { short h, w; } size; } R
 typedef struct {
   word first_child, next_sibling, update_proc, property_changed_proc;
   Rectangle frame, bounds;
-  word hidden : 1, clips : 1;
+  unsigned short parent;
+  unsigned short hidden : 1, clips : 1;
 } Layer;
 typedef struct { Layer layer; word text; } TextLayer;
 typedef struct { Layer layer; } Window;

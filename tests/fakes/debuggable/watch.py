@@ -246,6 +246,28 @@ class FaultsApp(ProbeApp):
         self.stub.put(self.cpu.at["state"] + 20, 1)
         self.ticks = True
 
+    def local_text(self):
+        text = self.cpu.registers[SP] - 16
+        self.call("text_layer_set_text", self.title, text)
+        self.stub.put(self.title + _TEXT, text)
+
+    def repaint(self):
+        self.redraw()
+
+    def no_resource(self):
+        self.call("gbitmap_create_with_resource")
+
+    def smash(self):
+        self.call("app_log")
+        self.cpu.registers[SP:] = self.cpu.frames[-1][1], self.cpu.registers[PC] | 1, 0x206F7420
+        self.cpu.fault(system.BAD_STATE)
+
+    def stale(self):
+        self.destroy("text_layer_destroy", self.title)
+        self.create("malloc")
+        with self.cpu.in_sdk("text_layer_destroy", self.title):
+            self.cpu.fault(system.DATA_FAULT, 0x74747474)
+
     def outside(self):
         self.place(self.title, 0, 400, 140, 40)
         self.words = ""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from pebble_mcp.devloop.debug.debugger import Debugger
 from pebble_mcp.devloop.debug.probe.memory import Memory, Unreadable
-from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.stack.origin import Call
 from pebble_mcp.devloop.debug.trace.run import Run
 from pebble_mcp.devloop.debug.values.value import NULL_PAGE
@@ -40,6 +39,7 @@ class Layer:
     """By its own flag or a parent's."""
     scrolls: bool
     text: str | None
+    text_at: int
     made_by: Call | None
     drawn_by: str | None
     """The app's own update procedure."""
@@ -67,15 +67,12 @@ def top_window(debugger: Debugger, screen: Box) -> list[Layer]:
         return _Tree(run, halt.memory).layers(screen)
 
 
-def held_texts(debugger: Debugger, screen: Box) -> list[HeldText]:
-    """What the text layers that are not hidden hold. Empty where that cannot be seen."""
-    with suppress(DebugUnavailable):
-        return [
-            HeldText(it.text, it.name, it.visible, it.scrolls, it.problem(screen))
-            for it in top_window(debugger, screen)
-            if it.text and not it.hidden
-        ]
-    return []
+def held_texts(layers: list[Layer], screen: Box) -> list[HeldText]:
+    return [
+        HeldText(it.text, it.name, it.visible, it.scrolls, it.problem(screen))
+        for it in layers
+        if it.text and not it.hidden
+    ]
 
 
 class _Tree:
@@ -125,6 +122,8 @@ class _Tree:
         kind = next(filter(None, map(_KINDS.get, names)), "layer")
         own = process.function_at(draws) if draws in process.code else None
         block = allocations.block_at(address) if allocations else None
+        text_layer = self._firmware.layout("TextLayer")
+        text_at = text_layer.read(self._memory, address, "text") if kind == "text" else 0
         return Layer(
             parent.depth + 1 if parent else 0,
             kind if parent else "window",
@@ -132,13 +131,13 @@ class _Tree:
             box.shared(clip),
             bool(self._field(address, "hidden") or (parent and parent.hidden)),
             bool(parent and (parent.scrolls or parent.kind in ("scroll", "menu"))),
-            self._text(address) if kind == "text" else None,
+            self._text(text_at) if kind == "text" else None,
+            text_at,
             block.call if block else None,
             own.name if own else None,
         )
 
-    def _text(self, address: int) -> str:
-        pointer = self._firmware.layout("TextLayer").read(self._memory, address, "text")
+    def _text(self, pointer: int) -> str:
         with suppress(Unreadable):
             if pointer >= NULL_PAGE:
                 return self._memory.string(pointer, _MAX_TEXT_BYTES).decode(errors="replace")

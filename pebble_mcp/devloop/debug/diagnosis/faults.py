@@ -2,11 +2,11 @@
 
 import re
 
-from pebble_mcp.devloop.debug.diagnosis import misuse, overflow
+from pebble_mcp.devloop.debug.diagnosis import arrays, misuse, overflow
 from pebble_mcp.devloop.debug.diagnosis.capture import Fault, Status
-from pebble_mcp.devloop.debug.diagnosis.pointers import suspect
+from pebble_mcp.devloop.debug.diagnosis.pointers import first_argument, suspect
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Scene
-from pebble_mcp.devloop.debug.trace.allocations import Failure
+from pebble_mcp.devloop.debug.trace.allocations import DESTROYS, Failure
 from pebble_mcp.devloop.debug.trace.run import sites_in
 from pebble_mcp.devloop.debug.values.value import NULL_PAGE
 
@@ -18,6 +18,8 @@ SAVE_HEAP = (
 # How far into an object, or an array at NULL, an access is still put down to its pointer.
 _REACH = 0x1000
 _JUST_FAILED_SECONDS = 1.0
+_WILD = "Look for an index out of range, or a pointer that was never set."
+_SMALL = "Look for a number passed as a pointer, as to %s, or a member of a struct at NULL."
 
 
 def explain(fault: Fault, at: float) -> Diagnosis:
@@ -26,6 +28,8 @@ def explain(fault: Fault, at: float) -> Diagnosis:
     crashed = f"The {scene.process.kind} crashed {scene.where}"
     if fault.overflow:
         return overflow.explain(scene)
+    if stale := _stale_object(scene):
+        return stale
     if fault.jump is not None:
         return _wild_jump(fault, crashed)
     if fault.check and (found := _heap_check(fault, crashed)):
@@ -53,10 +57,10 @@ def explain(fault: Fault, at: float) -> Diagnosis:
         inside = next((it for it in scene.firmware_functions if not _gives_up(it)), "the firmware")
         why = f", as {name} is NULL" if name and null else ""
         return scene.report("assert", f"{crashed}: a check in {inside} failed{why}.")
+    if null and name and value:
+        return _small_pointer(scene, crashed, name, value)
     if null:
         what = f"{name} is NULL" if name else "it followed a NULL pointer"
-        if value:
-            what = f"{name} is {value:#x}, a member of a struct at NULL{_passed_by(scene)}"
         return scene.report("bad_pointer", f"{crashed}: {what}.", _no_line_hint(scene))
     if fault.status & Status.UNALIGNED:
         return scene.report(
@@ -67,26 +71,44 @@ def explain(fault: Fault, at: float) -> Diagnosis:
     if fault.address is None:
         return scene.report("other", f"{crashed} (fault status {fault.status:#x}).")
     through = f" through {name}" if name else ""
+    overrun = arrays.before_variable(scene, name) if name and value else None
     return scene.report(
         "bad_pointer",
         f"{crashed}: it reached{through} for {fault.address:#x}, which is not its memory.",
-        _no_line_hint(scene) or "Look for an index out of range, or a pointer that was never set.",
+        overrun or _no_line_hint(scene) or _WILD,
     )
 
 
-def _passed_by(scene: Scene) -> str:
-    found = suspect(scene, lambda pointer: not pointer, depth=1)
-    return f": {found[0]} at {scene.app_frames[1]}" if found else ""
+def _small_pointer(scene: Scene, crashed: str, name: str, value: int) -> Diagnosis:
+    head = f"{crashed}: {name} is {value:#x}"
+    local = name in scene.names(scene.app_frames[0]).locals
+    if local and (source := suspect(scene, lambda pointer: not pointer, depth=1)):
+        passed = f"a member of a struct at NULL: {source[0]} at {scene.app_frames[1]}"
+        return scene.report("bad_pointer", f"{head}, {passed}.")
+    hint = arrays.before_variable(scene, name) or _SMALL
+    return scene.report("bad_pointer", f"{head}, which is no address.", hint)
+
+
+def _stale_object(scene: Scene) -> Diagnosis | None:
+    """An SDK call's object was destroyed, and its memory now holds something of another kind."""
+    tracer = scene.run.allocations if scene.run else None
+    call = scene.app_frames[0].sdk_call if scene.app_frames else None
+    pointer = first_argument(scene)
+    if not tracer or not call or not pointer or not (old := tracer.destroyed.get(pointer)):
+        return None
+    assert old.call
+    kind, now = old.call.name.partition("_create")[0], tracer.live.get(pointer)
+    maker = now.call.name if now and now.call else ""
+    # Every kind of layer, and a window, begins with a Layer.
+    if not call.startswith(kind) or kind in maker.replace("window", "window layer"):
+        return None
+    return misuse.explain(scene, "double_free" if DESTROYS.search(call) else "use_after_free", old)
 
 
 def _wild_jump(fault: Fault, crashed: str) -> Diagnosis:
     scene = fault.scene
     if fault.returned:
-        return scene.report(
-            "bad_pointer",
-            f"{crashed}: its return address had been overwritten with {fault.jump:#x}.",
-            "Something wrote past the end of one of its local arrays. The line is its last call.",
-        )
+        return arrays.smashed_return(scene, fault.jump or 0)
     what = f"{fault.jump:#x}, which is no function" if fault.jump else "a NULL function pointer"
     return scene.report("bad_pointer", f"{crashed}: it called {what}.", _no_line_hint(scene))
 

@@ -16,12 +16,15 @@ def explain(scene: Scene) -> Diagnosis:
     frames = scene.app_frames
     if not frames:
         return scene.report("stack_overflow", f"{head} {scene.where}.")
-    function, times = Counter(it.scope.function for it in frames).most_common(1)[0]
-    if times >= _RECURSION:
-        again = next(it for it in frames[1:] if it.scope.function == function)
+    times = Counter(it.scope for it in frames)
+    cycle = [scope for scope, count in times.items() if count >= _RECURSION]
+    if cycle:
+        # What the deepest call was doing when the stack ran out is chance.
+        del frames[: [it.scope for it in frames].index(cycle[0])]
+        through = "".join(f", through {it.function} at {it.file}:{it.line}" for it in cycle[1:3])
         return scene.report(
             "stack_overflow",
-            f"{head}: {function} recursed {times} deep at {again}.",
+            f"{head}: {cycle[0].function} recursed {times[cycle[0]]} deep at {frames[0]}{through}.",
             "Give the recursion an end that it reaches, or make it a loop.",
         )
     # Of an inlined function and its host, the host has the frame.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from pebble_mcp.devloop.debug.diagnosis.scene import Scene
 from pebble_mcp.devloop.debug.elf.locations import OptimisedOut
@@ -32,6 +33,19 @@ def suspect(
         except (OptimisedOut, Unreadable, PebbleError):
             unknown.append(text)
     return (unknown[0], None) if len(unknown) == 1 and not frame.sdk_call else None
+
+
+def first_argument(scene: Scene) -> int | None:
+    """The object of the SDK call that the innermost frame is in, if a variable holds it."""
+    frame = scene.app_frames[0] if scene.app_frames else None
+    if not frame or not frame.sdk_call:
+        return None
+    statement = scene.process.require_program().statement(frame.scope.file, frame.scope.line)
+    with suppress(OptimisedOut, Unreadable, PebbleError):
+        if argument := re.search(rf"\b{frame.sdk_call}\s*\(([^,()]+)[,)]", statement):
+            value = evaluate(argument[1], scene.names(frame))
+            return value.number() if value.type.kind == "pointer" else None
+    return None
 
 
 def _pointers(statement: str, sdk_call: str | None) -> Iterator[str]:

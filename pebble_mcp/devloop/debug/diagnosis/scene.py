@@ -1,9 +1,9 @@
 """The app at the moment that something went wrong, and the report made from it."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
 from typing import Literal
 
 from pebble_mcp.devloop.debug.probe.memory import Memory
@@ -98,15 +98,23 @@ class Scene:
     def report(self, kind: Kind, message: str, hint: str | None = None) -> Diagnosis:
         if not self.process.program:
             hint = f"{hint or ''} For the line: {INSTALL_PROJECT}".strip()
+        nesting = self.run.bad_nesting if self.run else None
+        if nesting and not self.app_frames and "layer_render_tree" in self.firmware_functions:
+            place = nesting.place
+            return Diagnosis(
+                kind,
+                f"Drawing failed: {nesting} put a window's root layer, or a parent, under a child.",
+                "The arguments of layer_add_child are the parent, then the child.",
+                [Row(place.function, place.file, place.line)] if place.file else [],
+            )
         return Diagnosis(kind, message, hint, self._rows())
 
     def _rows(self) -> list[Row]:
         rows, room = [], _VARIABLES_BYTES
-        for scope, group in groupby(self.app_frames, lambda frame: frame.scope):
-            first, *more = group
-            row = Row(
-                scope.function, scope.file, scope.line, repeats=len(more) + 1 if more else None
-            )
+        times = Counter(frame.scope for frame in self.app_frames)
+        for scope, count in times.items():
+            first = next(frame for frame in self.app_frames if frame.scope == scope)
+            row = Row(scope.function, scope.file, scope.line, repeats=count if count > 1 else None)
             names, variables = self.names(first), dict[str, Shown]()
             printer = Printer(self.describe, depth=1, items=4, characters=32)
             for name, die in names.locals.items():

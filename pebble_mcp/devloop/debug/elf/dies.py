@@ -7,6 +7,7 @@ from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
 from elftools.dwarf.ranges import BaseAddressEntry
 
+_ADDRESS_OPERATION = 0x03
 _ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
 
 
@@ -66,3 +67,9 @@ def variables_within(block: DIE) -> Iterator[DIE]:
     yield from children(block, "variable")
     for inner in children(block, "lexical_block", "inlined_subroutine"):
         yield from variables_within(inner)
+
+
+def is_static(variable: DIE) -> bool:
+    """Whether its location is one fixed address."""
+    location = own(variable, "location")
+    return isinstance(location, list) and len(location) == 5 and location[0] == _ADDRESS_OPERATION

@@ -65,6 +65,10 @@ class AllocationTracer:
         self.live: dict[int, Block] = {}
         self.freed: dict[int, Block] = {}
         """Those that the app owned, until their memory is given out again."""
+        self.destroyed: dict[int, Block] = {}
+        """The last of those at each address, whatever lies there now."""
+        self.empty_handed: dict[Call | None, None] = {}
+        """The calls that were to load a resource and kept no memory, and so gave NULL."""
         self.failure: Failure | None = None
         self.active = True
         self._target, self._process, self._heap = target, process, heap
@@ -86,6 +90,8 @@ class AllocationTracer:
     def called(self, halt: Halt, call: Call) -> None:
         """Told of each call that creates or destroys."""
         self._calls = [it for it in self._calls if it.frame.sp > call.frame.sp] + [call]
+        if call.name.endswith("_with_resource") and len(self.empty_handed) < _MAX_WATCHED:
+            self.empty_handed[call] = None
         if DESTROYS.search(call.name) and (block := self.freed.get(call.arguments[0])):
             self._on_misuse(halt, "double_free", block)
 
@@ -153,6 +159,7 @@ class AllocationTracer:
             return
         block = Block(address, self._heap.size_of(halt.memory, address), requested, call)
         self.live[address] = block
+        self.empty_handed.pop(call, None)
         end = address + block.size
         for old in list(self.freed.values()):
             # Splitting a free block also writes a header on each side of the new one.
@@ -166,9 +173,14 @@ class AllocationTracer:
         if not block:
             return
         self.unwatch(block)
-        if block.owned and call:
+        if call and call is block.call:
+            # It was the call's own scratch space, or the call has failed and is tidying up.
+            kept = any(it.call is call for it in self.live.values())
+            if call.name.endswith("_with_resource") and not kept:
+                self.empty_handed[call] = None
+        elif block.owned and call:
             block.freed_by = call
-            self.freed[address] = block
+            self.freed[address] = self.destroyed[address] = block
             self._watch(block, Trigger.ACCESS, address, block.requested, "use_after_free")
             if len(self.freed) > _MAX_REMEMBERED:
                 self.unwatch(self.freed.pop(next(iter(self.freed))))

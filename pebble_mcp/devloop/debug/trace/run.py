@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pebble_mcp.devloop.debug.heap import AppHeap
 from pebble_mcp.devloop.debug.process import Process
@@ -47,6 +47,10 @@ class Run:
     untraced: str | None = None
     """Why the heap's trace is not whole, if it is not."""
     mark: Mark | None = None
+    bad_nesting: Call | None = None
+    """A call that made a window's root layer, or a layer's own ancestor, its child."""
+    local_texts: dict[int, Call] = field(default_factory=dict)
+    """The calls that gave a text layer a buffer on the stack, by its address."""
 
     def describe(self, address: int) -> str:
         """What a pointer points to, where that is known."""

@@ -15,6 +15,7 @@ from pebble_mcp.devloop.debug.process import Kind, Process
 from pebble_mcp.devloop.debug.records import Records
 from pebble_mcp.devloop.debug.stack import unwind
 from pebble_mcp.devloop.debug.stack.origin import Call
+from pebble_mcp.devloop.debug.trace import arguments
 from pebble_mcp.devloop.debug.trace.allocations import CREATES, DESTROYS, AllocationTracer, Block
 from pebble_mcp.devloop.debug.trace.calls import CallTracer
 from pebble_mcp.devloop.debug.trace.events import EventTracer
@@ -127,7 +128,7 @@ class Tracer:
             if Trace.ENERGY in wanted and not run.events:
                 run.events = EventTracer(self.target, run.process, from_launch=from_launch)
         patterns = [RARE] if wanted else []
-        patterns += [CREATES, DESTROYS] if run and run.allocations else []
+        patterns += [CREATES, DESTROYS, arguments.CHECKED] if run and run.allocations else []
         patterns += [COSTLY] if Trace.ENERGY in wanted else []
         self._calls.trace(
             self._processes(),
@@ -141,6 +142,7 @@ class Tracer:
         if not run or call.process is not run.process:
             return
         run.ledger.add(call)
+        arguments.check(run, halt.memory, call)
         if vibration and run.events:
             run.events.counts.vibration_ms += sum(vibration.durations[::2])
         if run.events and call.name == "app_message_outbox_send":

@@ -15,7 +15,6 @@ from pebble_mcp.devloop.debug.probe.memory import Unreadable
 from pebble_mcp.devloop.debug.values.value import Value
 from pebble_mcp.errors import InputError, NotFoundError, closest, quoted
 
-_ADDRESS_OPERATION = 0x03
 _SDK_OWN = ("__pbl_app_info", "MESSAGE_KEY_", "RESOURCE_ID_", "__func__")
 
 
@@ -92,10 +91,7 @@ def _statics(program: Program) -> list[tuple[str, str, DIE]]:
 
 
 def _static_locals(block: DIE) -> Iterator[DIE]:
-    for die in dies.children(block, "variable"):
-        location = dies.own(die, "location")
-        if isinstance(location, list) and len(location) == 5 and location[0] == _ADDRESS_OPERATION:
-            yield die
+    yield from filter(dies.is_static, dies.children(block, "variable"))
     for inner in dies.children(block, "lexical_block"):
         yield from _static_locals(inner)
 
