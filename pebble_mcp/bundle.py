@@ -271,8 +271,7 @@ def _member(archive: zipfile.ZipFile, name: str, limit: int = MAX_PART_BYTES) ->
 def _json(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
     content = _member(archive, name)
     try:
-        codec = encoding_of(content)
-        value = codec and json.loads(content.decode(codec, errors="replace"))
+        value = json.loads(content.decode(encoding_of(content), errors="replace"))
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):

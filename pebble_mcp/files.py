@@ -43,15 +43,17 @@ def stamp(path: Path) -> tuple[int, int] | None:
     return info.st_mtime_ns, info.st_size
 
 
-def encoding_of(data: bytes) -> str | None:
-    """The codec that an editor would open these bytes with, or None if they are not text."""
+def encoding_of(data: bytes) -> str:
+    """The codec that an editor would open these bytes with."""
     import chardet
 
     # Ctrl-Z ends a DOS text file, and would make a short one look binary.
     content = data.replace(b"\x1a", b" ")
-    return chardet.detect(
+    found = chardet.detect(
         content, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
-    )["encoding"]
+    )
+    # It names none for a short file with a control character, which may still be text.
+    return found["encoding"] or "utf-8"
 
 
 class Decoded(NamedTuple):
@@ -62,8 +64,9 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, name: str) -> Decoded:
+    encoding = encoding_of(data)
     with suppress(UnicodeDecodeError):
-        if (encoding := encoding_of(data)) and "\0" not in (text := data.decode(encoding)):
+        if "\0" not in (text := data.decode(encoding)):
             return Decoded(text, "utf-8" if encoding == "ascii" else encoding)
     raise InputError(
         f"{name} is not a text file.",

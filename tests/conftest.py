@@ -150,8 +150,8 @@ def pytest_xdist_auto_num_workers(config):
     named = config.args_source is pytest.Config.ArgsSource.ARGS
     if named or config.option.keyword or config.option.markexpr:
         return 0
-    # Stand-ins mostly wait, while a real emulator needs a core.
-    return min(os.cpu_count() * (1 if places.REAL_SDK else 3), 12)
+    # Stand-ins often wait, while a real emulator needs a core.
+    return min(os.cpu_count() * (1 if places.REAL_SDK else 2), 12)
 
 
 def pytest_collection_finish():

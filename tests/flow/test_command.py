@@ -50,8 +50,7 @@ def test_a_failure_exits_1_and_markup_stays_text(fake_emulator, machine):
     source = project / probe.C_FILE
     source.write_text(source.read_text() + "// logs: <script>alert(2)</script>\n")
     flow = f'app probe\nshot "{MARKUP}"\nexpect log "</pre>\x01]]>" within 0'
-    # A file with over 1% of control characters is taken for binary.
-    write(machine / "bad.flow", f"{flow}\n{'#' * 100}")
+    write(machine / "bad.flow", flow)
     ran = run_command("test", "bad.flow", "--out", "out")
     assert ran.returncode == 1 and "Line 3" in ran.stdout
 

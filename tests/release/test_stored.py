@@ -80,7 +80,12 @@ def test_text_opens_in_every_encoding_that_the_release_read(machine, mark, codec
             assert files.read_text(machine / "saved") == text
 
 
-@pytest.mark.parametrize("data", ["tap".encode("utf-16-le"), b"expect log \x1b[0m"])
+@pytest.mark.parametrize("text", ["shot a\x01b", "expect log \x1b[0m", "# é\x07\ntap"])
+def test_a_control_character_does_not_make_utf_8_binary(text):
+    assert files.decode_text(text.encode(), "saved") == text
+
+
+@pytest.mark.parametrize("data", ["tap".encode("utf-16-le"), b"caf\xe9 \x1b[0m"])
 def test_text_that_cannot_be_told_from_binary_is_refused_and_not_misread(data):
     with pytest.raises(InputError, match="not a text file"):
         files.decode_text(data, "saved")

@@ -126,7 +126,7 @@ def _too_large(name: str, why: str) -> LimitError:
 
 def _is_svg(data: bytes) -> bool:
     head = data[:2000]
-    text = head.decode(codec, "ignore") if (codec := encoding_of(head)) else ""
+    text = head.decode(encoding_of(head), "ignore")
     return data.startswith(b"\x1f\x8b") or text.lstrip("\ufeff \t\r\n").startswith("<")
 
 
