@@ -7,6 +7,7 @@ name from the list and nothing else: the action takes its details from the owner
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pebble_mcp.ring import speech
 from pebble_mcp.store.text import clean
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ REPORTS = {
 }
 """Each with the sentence that the rules know it by."""
 
+_ABOUT_TESTING = r".*\b(?:tests?|flows?|still works?)\b.*"
+_ABOUT_FINISHING = r".*\b(?:done|did|already|complete|finish|off|i've|\w{3,}ed)\b.*"
 _ACTIONS = {
     "none": "anything else, or if you are unsure",
     **{name: f"tell the user {question}" for name, question in REPORTS.items()},
@@ -39,4 +42,12 @@ def choose(model: "Model", text: str, flows: Sequence[str]) -> str | None:
         f'Choose the action that the user asks for. Reply with JSON: {{"action": NAME}}.\n{listed}'
     )
     choice = model.choose(instructions, clean(text, 500), list(actions))
-    return None if choice == "none" else choice
+    return choice if choice and choice != "none" and _has_cue(choice, text) else None
+
+
+def _has_cue(choice: str, text: str) -> bool:
+    """A small model chooses almost at random, so what changes something needs a word in support."""
+    if choice.startswith(RUN):
+        named = set(speech.keywords(choice.removeprefix(RUN))) & set(speech.keywords(text))
+        return bool(named or speech.match(text, _ABOUT_TESTING))
+    return choice != "mark done" or bool(speech.match(text, _ABOUT_FINISHING))
