@@ -8,11 +8,14 @@ from PIL import Image
 
 from pebble_mcp import platforms
 from pebble_mcp.devloop import sdk
+from pebble_mcp.devloop.emulator.display_memory import FirmwareMemory
 from pebble_mcp.devloop.watch.connection import Watch
+from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.devloop.watch.logs import LogBuffer
 from tests import probe
 from tests.clients import run_command
 from tests.fakes import phone
+from tests.fakes.projects import noise
 
 
 def own_screenshot(platform, machine):
@@ -44,6 +47,8 @@ def test_shots_equal_the_watchs_own(any_emulator, tools, machine, platform):
     sources = exact_shots(tools, platform, machine)
     if any_emulator == "fake":
         assert sources[-1] == ("framebuffer" if platform in ("emery", "basalt") else "watch")
+    else:
+        assert sources[-1] == "framebuffer"
 
 
 @pytest.mark.parametrize(
@@ -84,3 +89,23 @@ def test_without_fonts_text_is_said_to_be_unavailable(fake_emulator, tools):
     answer = tools.ok("pebble_install", target=probe.make())
     assert "text" not in answer and "no emulator image" in answer["text_unavailable"]
     assert "unavailable" in tools.fails("emu_input", steps='expect no text "Count"')["error"]
+
+
+@pytest.mark.parametrize("name", ["chalk", "diorite", "gabbro"])
+def test_the_firmwares_framebuffer_is_read_in_each_layout(name):
+    platform = platforms.find(name)
+    width, height = platform.size
+    if name == "diorite":
+        dump = noise(20 * height + 16)
+        rows = (int.from_bytes(dump[20 * y : 20 * y + 18], "little") for y in range(height))
+        pixels = bytes(63 * (row >> x & 1) for row in rows for x in range(width))
+        truth = Frame(platform, pixels)
+    else:
+        truth = Frame.of_memory(platform, noise(width * height))
+        edges = [platform.hidden(y) * (name == "chalk") for y in range(height)]
+        rows = (truth.pixels[y * width + it : (y + 1) * width - it] for y, it in enumerate(edges))
+        dump = bytes(edges[0]) + b"".join(rows) + bytes(edges[0] + 14)
+    memory = FirmwareMemory(platform, 0x20000000, len(dump))
+    assert memory.decode(dump) is None
+    memory.learn(dump, truth, dump)
+    assert memory.decode(dump) == truth

@@ -14,6 +14,8 @@ from pebble_mcp.devloop.watch.frame import Frame
 from pebble_mcp.platforms import Platform
 
 _REGION = re.compile(rb"([0-9a-f]{8,16})-[0-9a-f]+ .*: pebble-display-fb")
+_PACKED = 0
+"""In place of a row's length: only the pixels inside the bezel are kept, after a margin."""
 
 
 def source_for(platform: Platform, memory_map: bytes) -> Framebuffer | None:
@@ -33,7 +35,7 @@ class DisplayMemory(Framebuffer):
         self.command = f"pmemsave {address:#x} {max(self._strides) * platform.height}"
 
     def decode(self, dump: bytes) -> Frame | None:
-        frames = {Frame.of_memory(self._platform, dump, stride) for stride in self._strides}
+        frames = {self._read(dump, stride) for stride in self._strides}
         return frames.pop() if self._agreed and len(frames) == 1 else None
 
     @property
@@ -42,7 +44,7 @@ class DisplayMemory(Framebuffer):
 
     def likeliest(self, dump: bytes, display: Image.Image | None) -> Frame:
         """For showing, never for judging: a layout is dropped if it shears QEMU's `display`."""
-        frames = {it: Frame.of_memory(self._platform, dump, it) for it in self._strides}
+        frames = {it: self._read(dump, it) for it in self._strides}
         errors = {it: _unlikeness(frames[it].image(), display) if display else 0 for it in frames}
         self._strides = {it for it in frames if errors[it] <= 1.5 * min(errors.values()) + 1}
         return frames[min(errors, key=errors.__getitem__)]
@@ -55,11 +57,34 @@ class DisplayMemory(Framebuffer):
             stride
             for stride in self._strides
             for dump in {before, after}
-            if Frame.of_memory(self._platform, dump, stride) == truth
+            if self._read(dump, stride) == truth
         }:
             self._strides, self._agreed, self._disagreements = agreeing, True, 0
         else:
             self._disagreements += before == after
+
+    def _read(self, dump: bytes, stride: int) -> Frame:
+        return Frame.of_memory(self._platform, dump, stride)
+
+
+class FirmwareMemory(DisplayMemory):
+    """The firmware's own framebuffer, for the older boards whose rim QEMU paints over."""
+
+    def __init__(self, platform: Platform, address: int, size: int) -> None:
+        super().__init__(platform, address)
+        fitting = {stride for stride in self._strides if stride * platform.height <= size}
+        self._strides = fitting or {_PACKED}
+        self.command = f"pmemsave {address:#x} {size}"
+
+    def _read(self, dump: bytes, stride: int) -> Frame:
+        if stride != _PACKED:
+            return super()._read(dump, stride)
+        width, rows, start = self._platform.width, [], self._platform.hidden(0)
+        for hidden in map(self._platform.hidden, range(self._platform.height)):
+            end = start + width - 2 * hidden
+            rows.append(dump[start:end].center(width, b"\0"))
+            start = end
+        return Frame.of_memory(self._platform, b"".join(rows))
 
 
 def _unlikeness(*pictures: Image.Image) -> float:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from pebble_mcp import work
-from pebble_mcp.devloop.emulator.display_memory import source_for
+from pebble_mcp.devloop.emulator.display_memory import FirmwareMemory, source_for
 from pebble_mcp.devloop.emulator.framebuffer import Framebuffer, core
 from pebble_mcp.devloop.emulator.monitor import Monitor
 from pebble_mcp.devloop.watch.connection import Watch
@@ -64,6 +64,8 @@ class Camera:
         self._watch = watch
         self._monitor = monitor
         self._framebuffer: Framebuffer | None = None
+        self.firmware_buffer: tuple[int, int] | None = None
+        """Its address and size, where the firmware's symbols give them."""
         self._last: tuple[bytes, Frame] | None = None
         self.source = "watch"
         """Where the last picture came from: "framebuffer" or "watch"."""
@@ -146,9 +148,18 @@ class Camera:
             if not self._framebuffer:
                 self.release()
                 self._monitor = None
+            self._prefer_the_firmwares()
+        if isinstance(self._framebuffer, FirmwareMemory) and not self._framebuffer.usable:
+            self._framebuffer = Framebuffer(self._watch.platform)
         if self._monitor and self._framebuffer and self._framebuffer.usable:
             return self._monitor.save(self._framebuffer.command)
         return None
+
+    def _prefer_the_firmwares(self) -> None:
+        platform = self._watch.platform
+        painted_over = platform.round or not platform.color
+        if painted_over and self.firmware_buffer and type(self._framebuffer) is Framebuffer:
+            self._framebuffer = FirmwareMemory(platform, *self.firmware_buffer)
 
     def _decoded(self, dump: bytes | None) -> Frame | None:
         if dump and self._last and self._last[0] == dump:

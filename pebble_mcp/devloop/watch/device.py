@@ -66,6 +66,8 @@ class Device:
 
     def use(self, debugger: Debugger) -> None:
         self.debugger, self.watch.halted_seconds = debugger, debugger.halted_seconds
+        if debugger.firmware and (buffer := debugger.firmware.image.symbols.get("s_framebuffer")):
+            self.camera.firmware_buffer = buffer.address, buffer.size
         if self.cache.pbw:
             debugger.add_build(Path(self.cache.pbw), self.platform.name)
 
