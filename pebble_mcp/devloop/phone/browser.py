@@ -87,8 +87,11 @@ class Browser:
     def wait(self, seconds: float) -> None:
         """Let the page work, until it asks to be closed."""
         deadline = time.monotonic() + seconds
-        while not self.closed_with and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            closing = self.closed_with
             self._run(lambda: self._page.wait_for_timeout(20))
+            if closing:
+                return
 
     def save_picture(self, path: Path) -> Path:
         top = {"x": 0, "y": 0, "width": 1000, "height": _MOST_PIXELS_HIGH}
@@ -156,7 +159,8 @@ class Browser:
 
     def _navigated(self, event: dict[str, str]) -> None:
         if event["url"].startswith(CLOSE_URL):
-            self.closed_with = self.closed_with or event["url"]
+            # Of two in one handler the last counts, and custom functions rely on that.
+            self.closed_with = event["url"]
 
     def _answer(self, route: "Route") -> None:
         request, answer = route.request, None
