@@ -84,8 +84,13 @@ class Session(WatchSession):
             raise
         self.check()
 
+    @property
+    def has_app(self) -> bool:
+        """Whether what runs is what the steps are for."""
+        return self.launched or not self.awaits_app
+
     def check(self) -> None:
-        if self.launched or not self.awaits_app:
+        if self.has_app:
             super().check()
 
     def until_shown(

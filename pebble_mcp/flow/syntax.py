@@ -36,6 +36,7 @@ pressed in this app; it is shown to whoever validates or runs the flow, and is n
   by itself.
 - A flow starts and ends with the real time, 24-hour style, a full battery, Bluetooth on, and no
   Quick View or inserted pins. What `emu_input` sets stays until the next flow.
+- `http`, `location`, `storage` and `time` may come before `app`, and then hold from the launch.
 - Baselines are `baselines/FLOW/PLATFORM/NAME.png` beside the flow's file, and are written only with
   `update_baselines`. A flow given as text keeps them in `baselines/inline` under the root.
 """

@@ -29,10 +29,10 @@ class Rule:
     once: bool = False
 
 
-def add_rules(device: Device, rules: Sequence[Rule]) -> None:
-    """Of those that match a request, the last wins."""
+def add_rules(device: Device, rules: Sequence[Rule], at_once: bool) -> None:
+    """Of those that match, the last wins. Unless `at_once`, what runs now uses none of them up."""
     rows = [asdict(rule) | {"body": base64.b64encode(rule.body).decode()} for rule in rules]
-    device.watch.phone.call("add_rules", 30, rules=rows)
+    device.watch.phone.call("add_rules", 30, rules=rows, for_next_app=not at_once)
 
 
 def set_offline(device: Device, offline: bool) -> None:
@@ -57,8 +57,12 @@ def store(device: Device, values: Mapping[str, str], at_once: bool) -> None:
     phone.seeds.append((app, dict(values)))
 
 
-def seed_storage(device: Device, app: str, erased: bool) -> None:
+def before_install(device: Device, app: str, erased: bool) -> None:
+    """Give the app what was set for it."""
     phone = device.watch.phone
+    phone.close_page()
+    if phone.hooked:
+        phone.call("installing", app=app)
     seeds, phone.seeds = phone.seeds, []
     for stored_for, values in seeds:
         if erased or stored_for != app:

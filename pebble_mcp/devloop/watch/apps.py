@@ -87,8 +87,7 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
     closing.close_all(device)
     if erase and device.emulator:
         transfer.erase(device, app)
-    watch.phone.close_page()
-    control.seed_storage(device, app, erase)
+    control.before_install(device, app, erase)
     device.logs.launch = Launch(app, device.logs.end)
     device.cache.app, device.cache.pbw = app, str(package.pbw)
     device.remember()

@@ -114,7 +114,7 @@ class Http(Step):
         self._rule(setup)
 
     def run(self, session: Session) -> None:
-        session.act(control.add_rules, [self._rule(session.setup)])
+        session.act(control.add_rules, [self._rule(session.setup)], session.has_app)
 
     def _rule(self, setup: Setup) -> control.Rule:
         body: object = self.body
@@ -180,7 +180,7 @@ class HttpReplay(Step):
             session.act(control.start_recording)
             session.har = har.Recorder(path, session.device.watch.phone.traffic)
         else:
-            session.act(control.add_rules, har.read(path))
+            session.act(control.add_rules, har.read(path), session.has_app)
 
 
 class _Latitude(Number):

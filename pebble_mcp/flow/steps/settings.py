@@ -66,7 +66,7 @@ class Storage(Step):
     values: Annotated[Mapping[str, Any], _Texts("KEY=VALUE")]
 
     def run(self, session: Session) -> None:
-        session.act(control.store, self.values, session.launched or not session.awaits_app)
+        session.act(control.store, self.values, session.has_app)
 
 
 @step("settings", "JSON|FILE")

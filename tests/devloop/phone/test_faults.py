@@ -97,10 +97,13 @@ def test_a_log_line_that_is_not_utf_8_arrives(tools, any_phone):
     assert probe.said(installed, "js launches=1") and "recovery" not in installed
 
 
-def test_another_app_s_error_is_not_this_app_s(tools, any_phone):
-    script = "setInterval(function () { throw new Error('the face'); }, 20);"
+def test_another_app_s_errors_and_requests_are_not_this_app_s(tools, any_phone):
+    ask = "var xhr = new XMLHttpRequest(); xhr.open('GET', 'https://api.example/'); xhr.send();"
+    script = f"setInterval(function () {{ {ask} throw new Error('the face'); }}, 20);"
     probe.with_script(script, "face", uuid=probe.UUID[:-1] + "3", watchface=True)
-    probe.make()
-    assert "the face" in tools.call("pebble_install", target="face")["js_error"]["message"]
-    passed = tools.ok("flow_run", flow_text='app probe\nexpect log "js launches=1"')
+    probe.with_script(ask)
+    face = tools.fails("emu_input", steps="http offline\napp face\nwait 5")
+    assert "the face" in face["js_error"]["message"]
+    passed = tools.ok("emu_input", steps="http * 204 once\nwait 0.1\napp probe")
     assert "js_error" not in passed
+    assert [it["status"] for it in passed["requests"]] == [204]

@@ -42,6 +42,8 @@ class Rule:
     """In base 64."""
     delay: float = 0
     once: bool = False
+    app: str | None = None
+    """Only this app uses a `once` rule up. "" stands for the one that is installed next."""
 
     def matches(self, method: str, url: str) -> bool:
         pattern = self.url.replace("[", "[[]").replace("?", "[?]")
@@ -63,7 +65,8 @@ class Network:
     def take_rule(self, method: str, url: str) -> Rule | None:
         for index in reversed(range(len(self.rules))):
             if (rule := self.rules[index]).matches(method, url):
-                return self.rules.pop(index) if rule.once else rule
+                used_up = rule.once and rule.app in (None, channel.running_app())
+                return self.rules.pop(index) if used_up else rule
         return None
 
 
@@ -75,8 +78,14 @@ network = Network()
 
 
 @channel.call
-def add_rules(rules: list[dict[str, Any]]) -> None:
-    network.rules += [Rule(**rule) for rule in rules]
+def add_rules(rules: list[dict[str, Any]], for_next_app: bool) -> None:
+    network.rules += [Rule(**rule, app="" if for_next_app else None) for rule in rules]
+
+
+@channel.call
+def installing(app: str) -> None:
+    for rule in network.rules:
+        rule.app = app if rule.app == "" else rule.app
 
 
 @channel.call
