@@ -105,13 +105,13 @@ def debug_crash(
         f"The Pebble app in {project_dir} crashes on {_described(platform)}. {symptom}".strip(),
         "Call pebble_project(action=check): a missing resource or message key fails only later.",
         f"Call pebble_install(platform={platform}), then repeat the crash with emu_input. Ask me "
-        "before pressing anything that sends live data. The result's `crash` has file and line.",
+        "before pressing anything that sends live data. The result's `crash` has the cause.",
         "Save the results' `flow` lines as a flow, and see flow_run fail on it.",
         "Read the code at that line. Usual causes: a create or malloc that returned NULL as the "
         "heap ran out; a layer or timer used after its window unloaded; a text layer that points "
         "at a local buffer; a dict_find result used unchecked. pebble_api says who owns what.",
-        "If the cause is unclear, add APP_LOG lines, with heap_bytes_free(). The logs report "
-        "heap use and leaks when the app exits.",
+        "If the cause is unclear, call emu_inspect just before the crash: variables, heap, stack "
+        "and calls. The step `expect no leak` finds what fills the heap.",
         "Fix the cause wherever it occurs, pass the flow, and tell me what it was.",
     )
 
