@@ -95,10 +95,11 @@ def install(device: Device, package: Package, *, erase: bool) -> None:
         transfer.send(device, package.bundle)
         # The phone reports success also when a hung app keeps the new one from starting.
         ran = states.poll(_PAUSE_SECONDS, lambda packet: started(packet) == app)
+        ran = ran or _runs_unannounced(device, app)
         if not ran and watch.running == LAUNCHER:
             watch.launch(app)
         ran = ran or states.poll(stretched(_LAUNCH_SECONDS), lambda it: started(it) == app)
-        if not ran and watch.ask_running() != app:
+        if not ran and not _runs_unannounced(device, app) and watch.ask_running() != app:
             raise Wedged("The app was installed, but did not launch.")
     await_first_screen(device)
 
@@ -127,6 +128,17 @@ def await_first_screen(device: Device) -> None:
     device.settled = device.camera.settle(device.camera.glance(), _FIRST_SCREEN_SECONDS)
     control.settle(device)
     memory.mark_launch(device.debugger)
+
+
+def _runs_unannounced(device: Device, app: str) -> bool:
+    """An app that hangs as it starts keeps the firmware from saying that it has."""
+    tracer = device.debugger.tracer
+    if not tracer or not tracer.run or tracer.run.process.uuid != app:
+        return False
+    if device.watch.time(stretched(_PAUSE_SECONDS)) is not None:
+        return False
+    device.watch.running, device.logs.launch.started = app, True
+    return True
 
 
 def _own_app(device: Device) -> str:

@@ -94,13 +94,11 @@ def _stale_object(scene: Scene) -> Diagnosis | None:
     tracer = scene.run.allocations if scene.run else None
     call = scene.app_frames[0].sdk_call if scene.app_frames else None
     pointer = first_argument(scene)
-    if not tracer or not call or not pointer or not (old := tracer.destroyed.get(pointer)):
+    if not tracer or not call or not pointer or not (old := tracer.destroyed(pointer, call)):
         return None
-    assert old.call
-    kind, now = old.call.name.partition("_create")[0], tracer.live.get(pointer)
-    maker = now.call.name if now and now.call else ""
+    now = tracer.live.get(pointer)
     # Every kind of layer, and a window, begins with a Layer.
-    if not call.startswith(kind) or kind in maker.replace("window", "window layer"):
+    if now and old.kind in now.kind.replace("window", "window layer"):
         return None
     return misuse.explain(scene, "double_free" if DESTROYS.search(call) else "use_after_free", old)
 

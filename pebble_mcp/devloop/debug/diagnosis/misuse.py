@@ -3,6 +3,7 @@
 import re
 from itertools import takewhile
 
+from pebble_mcp.devloop.debug.diagnosis.pointers import first_argument
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Scene
 from pebble_mcp.devloop.debug.process import Process
 from pebble_mcp.devloop.debug.stack.unwind import Frame
@@ -32,6 +33,7 @@ def explain(scene: Scene, misuse: str, block: Block) -> Diagnosis:
             f"{scene.where}.",
             "Allocate more, or write less. A string needs one more byte than its length.",
         )
+    block = _meant(scene, block)
     history = f"It came from {block.call}, and {block.freed_by} freed it."
     if misuse == "double_free":
         return scene.report(
@@ -51,3 +53,12 @@ def explain(scene: Scene, misuse: str, block: Block) -> Diagnosis:
         f"The app used freed memory {scene.where}. {history}",
         "Set the pointer to NULL when you free it, and check it before each use.",
     )
+
+
+def _meant(scene: Scene, block: Block) -> Block:
+    """Other objects may have come and gone where the one that the app means once lay."""
+    tracer, pointer = scene.run.allocations if scene.run else None, first_argument(scene)
+    call = scene.app_frames[0].sdk_call if scene.app_frames else None
+    if not tracer or not call or not pointer or not block.holds(pointer):
+        return block
+    return tracer.destroyed(pointer, call) or block

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -42,6 +43,11 @@ class Block:
     def owned(self) -> bool:
         return bool(self.call and CREATES.search(self.call.name))
 
+    @property
+    def kind(self) -> str:
+        """How the SDK's functions for it begin, such as `text_layer`."""
+        return self.call.name.partition("_create")[0] if self.call else ""
+
     def holds(self, address: int) -> bool:
         return self.address <= address < self.address + self.requested
 
@@ -65,8 +71,8 @@ class AllocationTracer:
         self.live: dict[int, Block] = {}
         self.freed: dict[int, Block] = {}
         """Those that the app owned, until their memory is given out again."""
-        self.destroyed: dict[int, Block] = {}
-        """The last of those at each address, whatever lies there now."""
+        self._destroyed: dict[int, dict[str, Block]] = defaultdict(dict)
+        """The last of each kind at each address, whatever lies there now."""
         self.empty_handed: dict[Call | None, None] = {}
         """The calls that were to load a resource and kept no memory, and so gave NULL."""
         self.failure: Failure | None = None
@@ -107,6 +113,11 @@ class AllocationTracer:
                     Call(self._process, name, frame) if name and name != "app_event_loop" else None
                 )
         return None
+
+    def destroyed(self, address: int, function: str) -> Block | None:
+        """The object, of the kind that an SDK function takes, that once lay there."""
+        earlier = self._destroyed.get(address, {}).values()
+        return next((block for block in earlier if function.startswith(block.kind)), None)
 
     def block_at(self, address: int) -> Block | None:
         blocks = (*self.live.values(), *self.freed.values())
@@ -180,7 +191,7 @@ class AllocationTracer:
                 self.empty_handed[call] = None
         elif block.owned and call:
             block.freed_by = call
-            self.freed[address] = self.destroyed[address] = block
+            self.freed[address] = self._destroyed[address][block.kind] = block
             self._watch(block, Trigger.ACCESS, address, block.requested, "use_after_free")
             if len(self.freed) > _MAX_REMEMBERED:
                 self.unwatch(self.freed.pop(next(iter(self.freed))))
