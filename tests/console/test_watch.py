@@ -4,7 +4,6 @@ import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 from PIL import Image
 
 from pebble_mcp.devloop.watch.frame import Frame
@@ -12,6 +11,7 @@ from pebble_mcp.flow import history, report
 from pebble_mcp.flow.record import Baseline, Part, Problem, Record
 from pebble_mcp.platforms import PLATFORMS
 from tests import probe
+from tests.fakes import phone
 
 MARKUP = "<script>alert(1)</script>"
 ESCAPED = "&lt;script&gt;alert(1)&lt;/script&gt;"
@@ -74,8 +74,11 @@ def test_requests_show_live_and_in_their_step_with_keys_hidden(any_phone, consol
         assert "/rain?apikey=" in shown and "(418)" in shown and "abcdef0123" not in shown
 
 
-@pytest.mark.parametrize("platform", ["emery", "gabbro", "flint"])
-def test_the_live_picture_has_the_watchs_own_pixels(real_emulator, console, tools, platform):
+def test_the_live_picture_has_the_watchs_own_pixels(any_emulator, console, tools):
+    # Both have rows whose length in the display's memory must be found out.
+    platform = "gabbro" if any_emulator == "real" else "flint"
+    phone.set_quirks("new-board")
+
     def black(image):
         # The older boards' picture is dimmed, and has QEMU's own rim.
         return image.convert("RGBA").convert("L").crop((30, 30, 130, 140)).point(bool).tobytes()
