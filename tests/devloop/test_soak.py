@@ -20,6 +20,8 @@ from tests.clients import StdioClient
 
 CALLS = int(os.environ.get("PEBBLE_TEST_SOAK_CALLS", "32"))
 CALLS_PER_FAULT = min(40, CALLS // 2)
+# A short run is still loading modules and fonts in its second half.
+GROWTH_MB = 2 if CALLS >= 2000 else 25
 # Above the limit of 50 s only by what a busy machine adds.
 HUNG_SECONDS = 60
 
@@ -102,4 +104,4 @@ def test_nothing_hangs_interleaves_leaks_or_is_orphaned(any_emulator, monkeypatc
     print(dict(Counter(seen)), "MB, files, threads:", footprints)
     assert probe.started_here() == []
     for (memory, files, _), (later_memory, later_files, _) in zip(*footprints[1:], strict=True):
-        assert later_memory < memory + 25 and later_files <= files + 2
+        assert later_memory <= memory + GROWTH_MB and later_files <= files + 2
