@@ -43,7 +43,8 @@ def run_flow(
             folder = out_dir / str(target) if len(targets) > 1 else out_dir
             return _run_isolated(flow, emulators.backend(target), setup, folder)
 
-        runs = work.in_parallel(run_on, targets, workers=max(2, os.cpu_count() or 1))
+        # A run spends most of its time waiting for a screen to settle.
+        runs = work.in_parallel(run_on, targets, workers=2 * (os.cpu_count() or 1))
     contact_sheet = sheet.contact_sheet(runs, out_dir / "contact-sheet.png")
     run = FlowRun(flow.name, out_dir, runs, contact_sheet, _keep(flow, runs, setup))
     detail = run.failures[0].as_error().what if run.failures else ""
