@@ -14,6 +14,7 @@ from pebble_mcp.devloop.debug.elf import firmware
 from pebble_mcp.devloop.debug.elf.firmware import Firmware
 from pebble_mcp.devloop.debug.elf.program import Program
 from pebble_mcp.devloop.debug.probe.lease import Lease
+from pebble_mcp.devloop.debug.probe.memory import Unreadable
 from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable, Disconnected
 from pebble_mcp.devloop.debug.probe.target import Halt, Target
 from pebble_mcp.devloop.debug.records import Records
@@ -143,14 +144,14 @@ class Debugger:
     def is_blocked(self, seconds: float) -> bool:
         """Whether the app sleeps in a handler for that long."""
         if (tracer := self.tracer) and (run := tracer.run) and run.process.program:
-            with suppress(DebugUnavailable):
+            with suppress(DebugUnavailable, Unreadable):
                 return hangs.sleeps(tracer.target, run, seconds)
         return False
 
     def explain_hang(self) -> Diagnosis | None:
         """None if the app is waiting for events, or nothing can be seen."""
         if (tracer := self.tracer) and (run := tracer.run):
-            with suppress(DebugUnavailable):
+            with suppress(DebugUnavailable, Unreadable):
                 return hangs.explain(tracer.target, run)
         return None
 

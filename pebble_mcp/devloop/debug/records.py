@@ -1,12 +1,13 @@
 """What the debugger has seen. It outlasts a run of the app, and a connection to the stub."""
 
+import logging
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis
-from pebble_mcp.devloop.debug.elf.program import Program
+from pebble_mcp.devloop.debug.elf.program import READING, Program
 from pebble_mcp.devloop.debug.process import Process
 from pebble_mcp.devloop.debug.trace.ledger import Vibration
 from pebble_mcp.devloop.debug.trace.run import Run, Site, sites_of
@@ -41,7 +42,9 @@ class Records:
         self, process: Process, explain: Callable[[], Diagnosis], aftermath: str | None
     ) -> None:
         """`explain` takes time, and is called when the watch runs again."""
-        self._findings.append(_Finding(process, self._logs.end, cache(explain), aftermath))
+        self._findings.append(
+            _Finding(process, self._logs.end, cache(partial(_safely, explain)), aftermath)
+        )
         message = "crashed" if aftermath is None else "misused memory"
         self._logs.add("watch", PLACE, f"The {process.kind} {message}.", process.uuid)
 
@@ -93,3 +96,13 @@ class Records:
 
     def _before(self, line: LogLine) -> _Finding | None:
         return next((it for it in reversed(list(self._findings)) if it.cursor <= line.cursor), None)
+
+
+def _safely(explain: Callable[[], Diagnosis]) -> Diagnosis:
+    """The memory of an app that has gone wrong can hold anything, and its crash must be told."""
+    try:
+        with READING:
+            return explain()
+    except Exception:
+        logging.getLogger(__name__).exception("A crash could not be explained")
+        return Diagnosis("other", "The app crashed.", "The debugger could not tell why.", [])

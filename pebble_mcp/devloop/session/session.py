@@ -152,7 +152,8 @@ class WatchSession:
         def run(device: Device) -> None:
             self._begin_action(device)
             self.backend.install(device, package, erase)
-            self._clear_dialog(device)
+            if not self.logs.launch.hung:
+                self._clear_dialog(device)
 
         self.interrupted = None
         # Only at the start can it be tried again with nothing lost to a restart.

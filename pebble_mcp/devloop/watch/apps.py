@@ -125,6 +125,8 @@ def launch(device: Device) -> None:
 
 
 def await_first_screen(device: Device) -> None:
+    if device.logs.launch.hung:
+        return
     device.settled = device.camera.settle(device.camera.glance(), _FIRST_SCREEN_SECONDS)
     control.settle(device)
     memory.mark_launch(device.debugger)
@@ -138,6 +140,7 @@ def _runs_unannounced(device: Device, app: str) -> bool:
     if device.watch.time(stretched(_PAUSE_SECONDS)) is not None:
         return False
     device.watch.running, device.logs.launch.started = app, True
+    device.logs.launch.hung = device.camera.is_hung()
     return True
 
 

@@ -61,6 +61,8 @@ def test_beside_the_users_gdb_it_says_what_it_cannot_know(unwatched, tools):
     assert [site["call"] for site in heap["sites"]] == ["(not traced)"]
     assert "already running" in heap["note"]
     assert probe.emulator() == row
+    unsure = tools.fails("emu_input", steps="mark\npress select\nexpect no leak")
+    assert "may replace a block" in unsure["why"]
 
 
 def test_two_servers_take_the_stub_from_each_other(app, tools):

@@ -71,7 +71,8 @@ def mark(debugger: Debugger) -> None:
     """Leaks and what spends energy are counted from now."""
     with debugger.inside() as (run, halt):
         if run.allocations:
-            run.mark = Mark(set(run.allocations.live.values()), _holders(run, halt.memory))
+            live = set(run.allocations.live.values())
+            run.mark = Mark(live, _holders(run, halt.memory), _untraced(run, halt.memory))
         if run.events:
             run.events.counts = Counts(run.events.seconds(halt.memory))
 
@@ -90,7 +91,7 @@ def leaks(debugger: Debugger) -> list[Site]:
         if not run.allocations or not run.mark:
             raise DebugUnavailable(run.untraced or "The heap has not been followed.", _FOLLOW_IT)
         before, now = run.mark, set(run.allocations.live.values())
-        holders = _holders(run, halt.memory)
+        holders, unknown = _holders(run, halt.memory), before.untraced - _untraced(run, halt.memory)
     gone = {it.call for it in before.blocks - now if it.owned} - {it.call for it in now}
     new = sorted((it for it in now - before.blocks if it.owned), key=lambda it: it.address)
     calls = dict.fromkeys(it.call for it in new)
@@ -103,7 +104,19 @@ def leaks(debugger: Debugger) -> list[Site]:
         if spare[site_key(call)] > 0:
             spare[site_key(call)] -= 1
             del calls[call]
-    return sites_of(it for it in new if it.call in calls)
+    found = sites_of(it for it in new if it.call in calls)
+    if found and unknown:
+        raise DebugUnavailable(
+            f"The app holds {found[0]}, which may replace a block from before the trace.",
+            "Launch the app in the same flow.",
+        )
+    return found
+
+
+def _untraced(run: Run, memory: Memory) -> set[int]:
+    if not run.untraced or not run.allocations:
+        return set()
+    return run.heap.blocks(memory).allocated.keys() - run.allocations.live.keys()
 
 
 def _holders(run: Run, memory: Memory) -> dict[int, Block]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from pebble_mcp.devloop.debug.debugger import Debugger
 from pebble_mcp.devloop.debug.elf.locations import Context, OptimisedOut
+from pebble_mcp.devloop.debug.elf.program import READING
 from pebble_mcp.devloop.debug.probe.memory import Unreadable
 from pebble_mcp.devloop.debug.probe.remote import DebugUnavailable
 from pebble_mcp.devloop.debug.values.expressions import evaluate
@@ -83,7 +84,7 @@ def _followed(found: Value, printer: Printer) -> Value:
 
 @contextmanager
 def _names(debugger: Debugger) -> Iterator[tuple[Names, Printer]]:
-    with debugger.inside() as (run, halt):
+    with debugger.inside() as (run, halt), READING:
         process = run.process
         context = Context(halt.memory, process.code.start)
         yield Names(process.require_program(), context), Printer(run.describe)

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from pebble_mcp import work
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Row, Scene
-from pebble_mcp.devloop.debug.elf.program import Scope
+from pebble_mcp.devloop.debug.elf.program import READING, Scope
 from pebble_mcp.devloop.debug.probe.target import PC, SP, Halt, Target
 from pebble_mcp.devloop.debug.stack import unwind
 from pebble_mcp.devloop.debug.stack.backtrace import sdk_callee
@@ -35,7 +35,8 @@ def explain(target: Target, run: Run) -> Diagnosis | None:
     if not stuck or not addresses:
         return scene.report("hang", f"The app hangs {scene.where}.", _firmware_hint(scene))
     program = process.require_program()
-    chains = [program.scopes(address)[::-1] for address in addresses]
+    with READING:
+        chains = [program.scopes(address)[::-1] for address in addresses]
     # Inlined functions that only a part of the loop is in are called by it.
     levels = ({it.function for it in level} for level in zip(*chains, strict=False))
     depth = len(list(takewhile(lambda names: len(names) == 1, levels))) - 1
@@ -104,10 +105,11 @@ def _stays(target: Target, scene: Scene, frame: Frame) -> bool:
 def _executed(target: Target, run: Run, frame: Frame) -> list[int]:
     """The starts of the lines that a function goes through, as addresses in the program."""
     program, base = run.process.require_program(), run.process.code.start
-    function, symbol = program.function_at(frame.at - base), run.process.function_at(frame.at)
-    if not function or not symbol:
-        return []
-    rows = program.lines(function.cu).rows
+    with READING:
+        function, symbol = program.function_at(frame.at - base), run.process.function_at(frame.at)
+        if not function or not symbol:
+            return []
+        rows = program.lines(function.cu).rows
     starts = {it.address for it in rows if 0 <= base + it.address - symbol.address < symbol.size}
     seen: list[int] = []
 

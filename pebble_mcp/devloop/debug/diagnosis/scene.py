@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from pebble_mcp.devloop.debug.elf.program import READING
 from pebble_mcp.devloop.debug.probe.memory import Memory
 from pebble_mcp.devloop.debug.process import INSTALL_PROJECT, Process
 from pebble_mcp.devloop.debug.stack import tail_calls
@@ -60,13 +61,17 @@ class Scene:
         memory.prefetch((process.stack.start, run.heap.span.stop if run else process.code.stop))
         for frame in frames:
             tail_calls.callbacks(process, memory, frame)
+        self._app_frames: list[AppFrame] | None = None
         self.heap_used = run.heap.used(memory) if run else 0
 
-    @cached_property
+    @property
     def app_frames(self) -> list[AppFrame]:
         """Empty if the firmware was at work for no call of the app's."""
-        found = app_frames(self.process, self.memory, self.frames)
-        return [] if found and found[0].sdk_call == _EVENT_LOOP else found
+        with READING:
+            if self._app_frames is None:
+                found = app_frames(self.process, self.memory, self.frames)
+                self._app_frames = [] if found and found[0].sdk_call == _EVENT_LOOP else found
+        return self._app_frames
 
     @cached_property
     def firmware_functions(self) -> list[str]:
@@ -107,7 +112,8 @@ class Scene:
                 "The arguments of layer_add_child are the parent, then the child.",
                 [Row(place.function, place.file, place.line)] if place.file else [],
             )
-        return Diagnosis(kind, message, hint, self._rows())
+        with READING:
+            return Diagnosis(kind, message, hint, self._rows())
 
     def _rows(self) -> list[Row]:
         rows, room = [], _VARIABLES_BYTES

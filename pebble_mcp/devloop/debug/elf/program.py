@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,10 @@ from pebble_mcp.devloop.debug.elf import dies, thumb
 from pebble_mcp.devloop.debug.elf.image import Image
 from pebble_mcp.devloop.debug.elf.lines import LineTable
 from pebble_mcp.errors import PebbleError
+
+READING = threading.RLock()
+"""Held while a program's debug information is read, which pyelftools does by seeking in shared
+streams. Whoever holds it must not wait for the target."""
 
 _MAX_BYTES = 64 * files.MB
 _BUILD_ID = ".note.gnu.build-id"

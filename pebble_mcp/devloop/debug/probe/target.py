@@ -1,5 +1,6 @@
 """The emulated processor: halting it, reading it, and calling back at breakpoints."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from pebble_mcp.devloop.debug.probe.lease import Lease
-from pebble_mcp.devloop.debug.probe.memory import PAGE, Memory
+from pebble_mcp.devloop.debug.probe.memory import PAGE, Memory, Unreadable
 from pebble_mcp.devloop.debug.probe.remote import Disconnected, Remote, Stop
 
 SP, LR, PC = 13, 14, 15
@@ -77,8 +78,6 @@ class Target:
     def __init__(self, lease: Lease) -> None:
         self.lock = threading.RLock()
         self.open = True
-        self.failure: Exception | None = None
-        """What a handler raised, which ended the connection."""
         self.halted_seconds = 0.0
         self.stops = 0
         self.on_idle: Callable[[], None] = lambda: None
@@ -188,8 +187,8 @@ class Target:
                         self.on_idle()
         except Disconnected:
             pass
-        except Exception as error:
-            self.failure = error
+        except Exception:
+            logging.getLogger(__name__).exception("The debugger failed, and has detached")
         with suppress(OSError):
             self.close()
 
@@ -201,7 +200,9 @@ class Target:
             else:
                 trap = self._breakpoints.get(halt.registers[PC]) if stop.trapped else None
             if trap:
-                trap.handler(halt)
+                # An app that has gone wrong leaves pointers to nowhere.
+                with suppress(Unreadable):
+                    trap.handler(halt)
                 if self.is_set(trap) and not halt.moved:
                     self._step_over(trap)
 

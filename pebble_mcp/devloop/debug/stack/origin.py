@@ -1,9 +1,8 @@
 """Which of the app's lines made an SDK call."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from pebble_mcp.devloop.debug.elf.program import Scope
+from pebble_mcp.devloop.debug.elf.program import READING, Scope
 from pebble_mcp.devloop.debug.probe.memory import Memory
 from pebble_mcp.devloop.debug.process import Process
 from pebble_mcp.devloop.debug.stack import tail_calls
@@ -20,6 +19,7 @@ class Call:
     """The one that it returns to."""
     arguments: tuple[int, ...] = ()
     callbacks: list[set[int]] = field(default_factory=list)
+    _places: list[Scope] = field(default_factory=list, init=False)
 
     @classmethod
     def record(
@@ -30,9 +30,14 @@ class Call:
         callbacks = tail_calls.callbacks(process, memory, next(unwind(process, memory, frame)))
         return cls(process, name, frame, arguments, callbacks)
 
-    @cached_property
+    @property
     def places(self) -> list[Scope]:
         """One, unless tail calls leave a doubt or there are no symbols."""
+        with READING:
+            self._places = self._places or self._find_places()
+        return self._places
+
+    def _find_places(self) -> list[Scope]:
         program, base = self.process.program, self.process.code.start
         if not program:
             return []

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from pebble_mcp.devloop.debug.elf import thumb
 from pebble_mcp.devloop.debug.elf.cfi import Rule
+from pebble_mcp.devloop.debug.elf.program import READING
 from pebble_mcp.devloop.debug.probe.memory import Memory, Unreadable
 from pebble_mcp.devloop.debug.probe.target import LR, PC, SP
 from pebble_mcp.devloop.debug.process import Process
@@ -118,7 +119,8 @@ def _leads(process: Process, inner: Frame, outer: Frame) -> bool:
     if called.name in process.sdk_functions:
         return reached.address not in process.code
     program = process.require_program()
-    return bool(program.tail_calls.get(called.address - process.code.start))
+    with READING:
+        return bool(program.tail_calls.get(called.address - process.code.start))
 
 
 def _caller_of(process: Process, memory: Memory, frame: Frame) -> Frame | None:

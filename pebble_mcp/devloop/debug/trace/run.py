@@ -35,6 +35,8 @@ class Mark:
     blocks: set[Block]
     holders: dict[int, Block]
     """The app's variables that pointed to those, by address."""
+    untraced: set[int]
+    """The addresses of the blocks that are older than the trace."""
 
 
 @dataclass(eq=False)
