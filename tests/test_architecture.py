@@ -77,6 +77,7 @@ def test_imports_go_one_way():
             "pebble_mcp.cli",
             {"mcp", "pydantic", "chardet", "PIL", "httpx", "libpebble2", "sqlite3", "psutil"},
         ),
+        ("pebble_mcp.http, pebble_mcp.http_mcp", {"jinja2", "icalendar", "sqlite3", "PIL"}),
         ("pebble_mcp.server", {"PIL", "httpx", "libpebble2", "svgelements", "sqlite3", "psutil"}),
     ],
 )

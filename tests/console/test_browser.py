@@ -143,7 +143,11 @@ def watch_page(any_emulator, page):
 
 
 def test_watch_and_runs(watch_page, any_emulator, device, look, tools):
-    page, platform = watch_page, {"desk": "emery", "phone": "gabbro"}[device]
+    # Not every real SDK has a round watch.
+    page, platform = (
+        watch_page,
+        "gabbro" if (any_emulator, device) == ("fake", "phone") else "emery",
+    )
     screen = page.get_by_role("img", name="The screen", exact=True)
     expect(page.get_by_text("No emulator is running")).to_be_visible()
     app = probe.make(platforms=[platform])

@@ -76,7 +76,7 @@ def test_requests_show_live_and_in_their_step_with_keys_hidden(any_phone, consol
 
 def test_the_live_picture_has_the_watchs_own_pixels(any_emulator, console, tools):
     # Both have rows whose length in the display's memory must be found out.
-    platform = "gabbro" if any_emulator == "real" else "flint"
+    platform = "emery" if any_emulator == "real" else "flint"
     phone.set_quirks("new-board")
 
     def black(image):
