@@ -11,6 +11,7 @@ from pebble_mcp import __version__, settings
 from pebble_mcp.commands import (
     COULD_NOT_RUN,
     call,
+    companion,
     console,
     doctor,
     journal,
@@ -28,6 +29,7 @@ _COMMANDS = {
     "test": test,
     "journal": journal,
     "console": console,
+    "companion": companion,
 }
 
 
@@ -54,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     # Suppressed defaults let a flag stand before or after the command.
     common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     common.add_argument("--config", type=Path, metavar="FILE", help="the settings file")
-    common.add_argument("--toolset", type=str.lower, choices=settings.TOOLSETS)
+    common.add_argument("--toolset", type=str.lower, choices=settings.SERVER_TOOLSETS)
     common.add_argument("--read-only", action="store_true", help="only tools that change nothing")
     common.add_argument(
         "--print-config", action="store_true", help="show each setting and where it came from"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from pebble_mcp import tokens
 from pebble_mcp.errors import InputError, LockedError
-from pebble_mcp.settings import TOOLSETS, HttpToken, Settings
+from pebble_mcp.settings import SERVER_TOOLSETS, TOOLSETS, HttpToken, Settings
 from pebble_mcp.tools.context import Scope
 
 MIN_EXPOSED_TOKEN = 16
@@ -42,7 +42,7 @@ class Grant:
     digest: str = field(repr=False)
     scope: Scope
     opens: str = MCP
-    """`mcp`, `console` or `calendar`. A token opens only one of them."""
+    """`mcp`, `console`, `calendar` or `face`. A token opens only one of them."""
 
 
 def grants_of(settings: Settings) -> list[Grant]:
@@ -58,7 +58,8 @@ def grants_of(settings: Settings) -> list[Grant]:
 def _grant(settings: Settings, digest: str, scope: str, read_only: bool) -> Grant:
     """The server's own toolset and read-only bound every token."""
     toolset, opens = (scope, MCP) if scope in TOOLSETS else ("all", scope)
-    narrower = max(toolset, settings.toolset, key=TOOLSETS.index)
+    narrower = max(toolset, settings.toolset, key=SERVER_TOOLSETS.index)
+    narrower = settings.toolset if toolset == "all" else narrower
     return Grant(digest, Scope(narrower, read_only or settings.read_only, confined=True), opens)
 
 

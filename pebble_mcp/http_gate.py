@@ -13,7 +13,7 @@ from starlette.types import Scope as Connection
 
 from pebble_mcp.errors import PebbleError
 from pebble_mcp.http_access import MCP, Access, Grant, bearer
-from pebble_mcp.tokens import CALENDAR
+from pebble_mcp.tokens import CALENDAR, FACE
 from pebble_mcp.tools.context import Scope
 from pebble_mcp.tools.pipeline import Pipeline
 
@@ -61,6 +61,9 @@ class Gate:
         # A calendar app can send no header, so its token is in the address.
         if feed := re.fullmatch(r"/calendar/([^/]+)\.ics", path):
             return self._admit(feed[1], CALENDAR, self._serve_feed)
+        face = re.fullmatch(r"/companion/([^/]+)\.json", path)
+        if face and self._pipeline.scope.companion:
+            return self._admit(face[1], FACE, self._serve_face)
         if path == "/mcp" and self._mcp_app:
             connection["path"] = path
             return self._admit(bearer(headers.getlist("authorization")), MCP, self._serve_mcp)
@@ -74,9 +77,9 @@ class Gate:
             return _refusal(429, "There were too many.", advice, {"Retry-After": str(wait)})
         if grant:
             return partial(serve, grant)
-        if opens == CALENDAR:
-            advice = "Make a token with the scope calendar in the console."
-            return _refusal(404, "No calendar has this address.", advice)
+        if opens != MCP:
+            advice = f"Make a token with the scope {opens} in the console."
+            return _refusal(404, f"No {opens} has this address.", advice)
         advice = "Send the header `Authorization: Bearer TOKEN`, with the word Bearer."
         challenge = {"WWW-Authenticate": 'Bearer realm="pebble-mcp"'}
         return _refusal(401, "Its token is missing or wrong.", advice, challenge)
@@ -116,6 +119,21 @@ class Gate:
             return Response(body, headers={"Cache-Control": "no-store"}, media_type="text/calendar")
 
         await (await anyio.to_thread.run_sync(feed))(connection, receive, send)
+
+    async def _serve_face(
+        self, grant: Grant, connection: Connection, receive: Receive, send: Send
+    ) -> None:
+        def state() -> Response:
+            from pebble_mcp.companion.store import Store
+
+            try:
+                shown = self._pipeline.services.get(Store).view("state")
+            except PebbleError as error:
+                return _refusal(503, error.why, error.next)
+            body = {key: shown[key] for key in ("name", "mood", "outfit")}
+            return JSONResponse(body, headers={"Cache-Control": "no-store"})
+
+        await (await anyio.to_thread.run_sync(state))(connection, receive, send)
 
 
 def _host_name(authority: str) -> str | None:

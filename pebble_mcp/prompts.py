@@ -9,7 +9,7 @@ from pebble_mcp.errors import NotFoundError, choose_from, quoted
 from pebble_mcp.platforms import Platform
 from pebble_mcp.tools import arguments
 from pebble_mcp.tools.arguments import Arg, Parameter
-from pebble_mcp.tools.context import Scope
+from pebble_mcp.tools.context import Scope, service
 
 ProjectDir = Annotated[str, Arg("The project's folder")]
 
@@ -136,12 +136,29 @@ def prepare_release(
     )
 
 
+def companion_persona() -> str:
+    """Speak as the companion, in its present mood."""
+    from pebble_mcp.companion import persona, store
+
+    return persona.persona(service(store.Store))
+
+
+def rubber_duck(problem: Annotated[str, Arg("The bug, if you can already say")] = "") -> str:
+    """Talk a bug through with the companion, which only asks."""
+    from pebble_mcp.companion import persona, store
+
+    return persona.rubber_duck(service(store.Store), problem)
+
+
+_COMPANION = [Prompt(companion_persona), Prompt(rubber_duck)]
 PROMPTS = [Prompt(write) for write in (make_watchface, port_app, debug_crash, prepare_release)]
 
 
 def within(scope: Scope) -> list[Prompt]:
     """Every plan needs tools that write, which the ring and a read-only caller lack."""
-    return [] if scope.ring or scope.read_only else PROMPTS
+    if scope.ring or scope.read_only:
+        return []
+    return PROMPTS + _COMPANION if scope.companion else PROMPTS
 
 
 def find(name: str, scope: Scope) -> Prompt:

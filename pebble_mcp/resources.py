@@ -3,18 +3,20 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import parse_qsl
 
 from pebble_mcp import files
 from pebble_mcp.errors import NotFoundError, choose_from, quoted
 from pebble_mcp.ring.place import journal_path
-from pebble_mcp.settings import Settings
 from pebble_mcp.tools import arguments, reply, watching
 from pebble_mcp.tools.arguments import Arg
 from pebble_mcp.tools.context import CALL, Call, Scope, service
 from pebble_mcp.tools.pipeline import explain
 from pebble_mcp.tools.reply import LONG_TEXT_BYTES, Reply
+
+if TYPE_CHECKING:
+    from pebble_mcp.companion.store import Store
 
 JSON, MARKDOWN, PNG = "application/json", "text/markdown", "image/png"
 
@@ -26,14 +28,14 @@ class Resource:
     mime_type: str
     read: Callable[..., str | Reply]
     """Its parameters are those of the URI's query."""
-    stamp: Callable[[Settings], object] = lambda _: None
+    stamp: Callable[[Call], object] = lambda _: None
     """A cheap value that differs once another process has changed the resource."""
     ring: bool = False
     """Whether the ring's toolset has it too."""
 
     @property
     def name(self) -> str:
-        return self.uri.removeprefix("pebble://")
+        return self.uri.removeprefix("pebble://").replace("://", "/")
 
     @property
     def template(self) -> str | None:
@@ -114,14 +116,40 @@ RESOURCES = [
         "Search with pebble://journal?q=words; page with offset. Live.",
         JSON,
         _journal,
-        stamp=lambda settings: files.stamp(journal_path(settings)),
+        stamp=lambda call: files.stamp(journal_path(call.settings)),
         ring=True,
     ),
 ]
 
 
+def _of_companion(name: str, description: str) -> Resource:
+    def store(call: Call) -> "Store":
+        from pebble_mcp.companion.store import Store
+
+        return call.services.get(Store)
+
+    return Resource(
+        f"companion://{name}",
+        f"{description}, with revision and changed_keys. Live.",
+        JSON,
+        lambda: Reply(store(CALL.get()).view(name), budget=LONG_TEXT_BYTES),
+        lambda call: store(call).revision(name),
+    )
+
+
+_COMPANION = [
+    _of_companion("state", "The companion's name, mood, clothes and toasts"),
+    _of_companion("mood", "Its energy, affection, patience and comfort_mode"),
+    _of_companion("presence", "The connected clients, and which is in focus"),
+    _of_companion("speech/live", "What it is saying, and its last lines"),
+    _of_companion("diary", "Its latest diary entries"),
+    _of_companion("progress", "Its achievements and wardrobe"),
+]
+
+
 def within(scope: Scope) -> list[Resource]:
-    return [item for item in RESOURCES if item.ring or not scope.ring]
+    offered = [item for item in RESOURCES if item.ring or not scope.ring]
+    return offered + _COMPANION if scope.companion else offered
 
 
 def find(uri: str, scope: Scope) -> Resource:

@@ -21,7 +21,7 @@ from pebble_mcp import __version__, prompts, resources
 from pebble_mcp.errors import InputError, PebbleError
 from pebble_mcp.subscriptions import Subscriptions
 from pebble_mcp.tools.arguments import REQUIRED
-from pebble_mcp.tools.context import Scope
+from pebble_mcp.tools.context import CALL, Scope
 from pebble_mcp.tools.pipeline import Pipeline
 from pebble_mcp.tools.reply import Result
 from pebble_mcp.work import Progress, Work
@@ -141,7 +141,9 @@ class PebbleServer(MCPServer[None]):
     ) -> types.GetPromptResult:
         with _as_protocol_error():
             prompt = prompts.find(name, self._scope)
-            content = TextContent(type="text", text=prompt.text(arguments or {}))
+            CALL.set(self.pipeline.context(self._scope))
+            text = await anyio.to_thread.run_sync(prompt.text, arguments or {})
+            content = TextContent(type="text", text=text)
         message = types.PromptMessage(role="user", content=content)
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
@@ -170,6 +172,8 @@ class PebbleServer(MCPServer[None]):
         return types.EmptyResult()
 
     async def _around_request(self, ctx: Request, call_next: CallNext) -> HandlerResult:
+        if self._scope.companion and not self._scope.read_only:
+            await anyio.to_thread.run_sync(self._note_presence, ctx)
         if ctx.method == "subscriptions/listen":
             with self._live.listening():
                 return await call_next(ctx)
@@ -177,6 +181,14 @@ class PebbleServer(MCPServer[None]):
         if ctx.method == "initialize" and isinstance(result, dict):
             result["capabilities"].setdefault("tools", {})["listChanged"] = not self._stateless
         return result
+
+    def _note_presence(self, ctx: Request) -> None:
+        from pebble_mcp.companion.store import Store
+
+        if client := ctx.session.client_params:
+            # Over stdio a process is one client, and two may have the same name.
+            name = client.client_info.name[:40] + ("" if self._stateless else f" ({os.getpid()})")
+            self.pipeline.services.get(Store).hear_from(name)
 
     async def _announce_new_tools(self, context: Context[None, Any]) -> None:
         before, self._listed = self._listed, self.pipeline.tools(self._scope, probe=False)

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 TOOLSETS = ("all", "compact", "ring")
 """From the one that grants most to the one that grants least."""
+SERVER_TOOLSETS = ("companion", *TOOLSETS)
+"""`companion` is `all` and the pet. Only the server can turn it on, and not a token."""
 CONFIG_VARIABLE = "PEBBLE_MCP_CONFIG"
 PEBBLE_LOGIN = "pebble-login"
 
@@ -33,6 +35,12 @@ def _text(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError("It must be text, in quotes.")
     return value.strip()
+
+
+def _short_text(value: object) -> str:
+    if len(text := " ".join(_text(value).split())) > 30:
+        raise ValueError("It must have at most 30 characters.")
+    return text
 
 
 def _path(value: object) -> Path:
@@ -149,7 +157,7 @@ class Settings:
     out_max_mb: int = _setting(200, _number(int, 1, 100_000))
     cache_dir: Path = _setting(_CACHE, _path)
     data_dir: Path = _setting(_DATA, _path)
-    toolset: str = _setting("all", _one_of(*TOOLSETS))
+    toolset: str = _setting("all", _one_of(*SERVER_TOOLSETS))
     read_only: bool = _setting(False, _switch)
     call_seconds: float = _setting(45.0, _number(float, 0.1, 3600))
     window: str = _setting("auto", _one_of("auto", "never"))
@@ -177,6 +185,8 @@ class Settings:
     model: str | None = _setting(None, _text)
     model_key: str | None = _setting(None, _text, secret=True)
     model_daily_tokens: int = _setting(50_000, _number(int, 0, 1_000_000_000))
+    companion_name: str = _setting("Pip", _short_text)
+    companion_pronouns: str = _setting("they/them", _short_text)
     sources: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Where each value that is not a default came from."""
     file: Path | None = field(default=None, compare=False)

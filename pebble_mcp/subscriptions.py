@@ -58,8 +58,9 @@ class Subscriptions:
         return bool(self._listeners or self._subscribed)
 
     def _stamps(self) -> dict[str, object]:
+        call = self._pipeline.context(self._scope)
         return {
-            item.uri: (self._pipeline.revisions[item.uri], item.stamp(self._pipeline.settings))
+            item.uri: (self._pipeline.revisions[item.uri], item.stamp(call))
             for item in resources.within(self._scope)
         }
 

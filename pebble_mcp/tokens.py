@@ -20,7 +20,8 @@ from pebble_mcp.settings import TOOLSETS, Settings
 
 CONSOLE = "console"
 CALENDAR = "calendar"
-SCOPES = (*TOOLSETS, CONSOLE, CALENDAR)
+FACE = "face"
+SCOPES = (*TOOLSETS, CONSOLE, CALENDAR, FACE)
 MAX_NAME = 60
 
 # 1980, the earliest time that every file system and archive can hold.

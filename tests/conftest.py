@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pebble_mcp import platforms
 from pebble_mcp.devloop.emulator import state_file
 from pebble_mcp.devloop.sdk import process
-from tests import places
+from tests import places, probe
 from tests.clients import McpClient, StdioClient, Toolbox
 from tests.fakes import pebble_cli, pebble_emu_bt_connection, phone
 
@@ -121,7 +122,11 @@ def fake_emulator(fake_sdk, patient):
 
 
 @pytest.fixture
-def real_emulator(real_sdk, patient):
+def real_emulator(request, real_sdk, patient):
+    parameters = request.node.callspec.params if hasattr(request.node, "callspec") else {}
+    for name in (value for value in parameters.values() if value in platforms.NAMES):
+        if name not in probe.emulated():
+            pytest.skip(f"this SDK has no emulator for {name}")
     yield real_sdk
     _stop_emulators()
 

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import psutil
 
+from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.emulator import state_file
 from pebble_mcp.devloop.sdk import process
+from pebble_mcp.platforms import PLATFORMS
 from tests.fakes.probe_app import line_of
 from tests.places import FIXTURES
 
@@ -51,6 +53,12 @@ def define(root, **switches):
 
 def said(answer, text):
     return any(text in line for line in answer["logs"])
+
+
+def emulated():
+    """The platforms that the SDK has an emulator for."""
+    found = sdk.find_sdk()
+    return [name for name, it in PLATFORMS.items() if (found.platform_dir(it) / "qemu").is_dir()]
 
 
 def emulator(platform="emery"):

@@ -13,13 +13,13 @@ from tests.places import REPO
 
 PACKAGE = REPO / "pebble_mcp"
 LAYERS = [
-    {"errors", "work", "jobs", "files", "locks", "workspace", "__version__"},
+    {"errors", "work", "jobs", "files", "locks", "database", "workspace", "__version__"},
     {"settings", "platforms", "bundle", "tokens", "pages", "outcomes"},
     {"store", "design"},
     {"devloop"},
     {"flow"},
     {"account", "testing"},
-    {"ring"},
+    {"ring", "companion"},
     {"capabilities"},
     {"tools"},
     {"resources", "prompts", "subscriptions"},

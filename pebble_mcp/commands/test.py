@@ -60,7 +60,12 @@ def _run_suite(options: argparse.Namespace, call: Call) -> int:
     verdicts = {case.verdict for case in cases}
     if suite.Verdict.COULD_NOT_RUN in verdicts:
         return COULD_NOT_RUN
-    return FAILED if suite.Verdict.FAILED in verdicts else 0
+    exit_code = FAILED if suite.Verdict.FAILED in verdicts else 0
+    if call.scope.companion:
+        from pebble_mcp.tools import companion
+
+        companion.report(call, "The flow", exit_code)
+    return exit_code
 
 
 def _print(case: "Case") -> None:

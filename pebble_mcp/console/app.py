@@ -47,6 +47,10 @@ def create(pipeline: Pipeline, access: Access) -> ASGIApp:
     # A server for the ring alone offers no way to run code.
     ring = pipeline.scope.ring
     offered = [page for page in PAGES if not (ring and page in DEV_LOOP_PAGES)]
+    if pipeline.scope.companion:
+        from pebble_mcp.console import companion
+
+        offered.append(companion)
     handlers = {key: handler for page in offered for key, handler in page.ROUTES.items()}
     handlers["GET /home"] = lambda visit: RedirectResponse(
         f"{ROOT}/{'journal' if ring else 'watch'}"

@@ -10,6 +10,7 @@ from pebble_mcp.tokens import MAX_NAME, Tokens
 _SCOPES = {
     "ring": ("Ring", "Adds to the journal, asks, and runs the flows that you listed."),
     "calendar": ("Calendar", "Reads your reminders, as an address to subscribe to."),
+    "face": ("Companion's watchface", "Reads its mood and outfit, with --toolset companion."),
     "compact": ("Agent, compact tools", "Builds and runs apps, and so runs code as you."),
     "all": ("Agent, all tools", "The same, with every tool."),
     "console": ("Console", "Signs in here, and so can make any other token."),

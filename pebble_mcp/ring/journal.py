@@ -13,9 +13,10 @@ from datetime import datetime, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from pebble_mcp.database import Database
 from pebble_mcp.errors import LimitError
-from pebble_mcp.ring.database import Database
 from pebble_mcp.ring.place import journal_path
+from pebble_mcp.ring.schema import SCHEMA
 from pebble_mcp.settings import Settings
 
 Kind = Literal["note", "reminder", "question", "command"]
@@ -60,7 +61,7 @@ class Entry:
 
 class Journal(Database):
     def __init__(self, settings: Settings) -> None:
-        super().__init__(journal_path(settings))
+        super().__init__(journal_path(settings), SCHEMA)
         self.zone: tzinfo | None = ZoneInfo(settings.timezone) if settings.timezone else None
         """None is the machine's own."""
 

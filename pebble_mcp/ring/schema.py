@@ -1,11 +1,8 @@
-"""The journal's tables, and the way from any earlier version of them to this one."""
+"""The journal's tables, version by version."""
 
-import shutil
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
-from pathlib import Path
 
+from pebble_mcp.database import Schema
 from pebble_mcp.errors import FileError
 
 APPLICATION_ID = 0x50424A4C
@@ -54,48 +51,4 @@ class JournalError(FileError):
     """The journal could not be read or written."""
 
 
-def upgrade(
-    connection: sqlite3.Connection, path: Path | None, steps: Sequence[Step] = STEPS
-) -> None:
-    """Run the missing steps, all or none, after saving a copy of the file, if there is one."""
-    if _version(connection, path, len(steps)) == len(steps):
-        return
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        # Another process may have done it while this one waited for the lock.
-        version = _version(connection, path, len(steps))
-        if path and version == 0:
-            path.chmod(0o600)
-        elif path and version < len(steps):
-            _save_copy(path, path.with_name(f"{path.name}.v{version}"))
-        for step in steps[version:]:
-            for statement in step:
-                connection.execute(statement)
-        connection.execute(f"PRAGMA user_version = {len(steps)}")
-
-
-def _version(connection: sqlite3.Connection, path: Path | None, newest: int) -> int:
-    version, application, tables = connection.execute(
-        "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master) "
-        "FROM pragma_user_version, pragma_application_id"
-    ).fetchone()
-    if tables and application != APPLICATION_ID:
-        raise JournalError(
-            f"{path} is not a journal.",
-            "It is another program's database, and was left as it is.",
-            "Move it away, or set data_dir to another folder.",
-        )
-    if version > newest:
-        raise JournalError(
-            "The journal is from a newer pebble-mcp.",
-            f"{path} has version {version}, and this program knows up to {newest}.",
-            "Upgrade pebble-mcp. The journal was left as it is.",
-        )
-    return int(version)
-
-
-def _save_copy(path: Path, copy: Path) -> None:
-    """Through SQLite, as closing the file by any other way would drop this process's locks."""
-    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(copy)) as target:
-        shutil.copymode(path, copy)
-        source.backup(target)
+SCHEMA = Schema("journal", APPLICATION_ID, STEPS, JournalError)

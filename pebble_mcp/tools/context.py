@@ -25,6 +25,10 @@ class Scope:
     def ring(self) -> bool:
         return self.toolset == "ring"
 
+    @property
+    def companion(self) -> bool:
+        return self.toolset == "companion"
+
 
 class Services:
     """Objects that live as long as the server, each made on first use."""

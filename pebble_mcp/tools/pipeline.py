@@ -50,6 +50,11 @@ class Pipeline:
         self.revisions: Counter[str] = Counter()
         """How many calls have changed each resource, by URI."""
         self._jobs = Jobs()
+        self._tools: Mapping[str, Tool] = TOOLS
+        if self.scope.companion:
+            from pebble_mcp.tools import companion
+
+            self._tools = TOOLS | companion.TOOLS
         self._prune_at = 0.0
         self._token_sources: object = None
         self._gates: dict[Tier, Gate] = {}
@@ -69,7 +74,7 @@ class Pipeline:
         """Without `probe`, as the gates were at the last call or listing."""
         locked = self.locked() if probe else self._gates
         scope = scope or self.scope
-        return [tool for tool in TOOLS.values() if tool.within(scope) and tool.tier not in locked]
+        return [it for it in self._tools.values() if it.within(scope) and it.tier not in locked]
 
     def context(self, scope: Scope | None = None) -> Call:
         scope = scope or self.scope
@@ -89,7 +94,7 @@ class Pipeline:
         passed = frozenset(key for key, value in given.items() if value not in (None, ""))
         call = replace(self.context(scope), given=passed)
         try:
-            tool = _admit(name, call.scope, locked)
+            tool = _admit(self._tools, name, call.scope, locked)
             arguments.refuse_unknown(name, [item.name for item in tool.all_parameters], given)
             resume = arguments.check(name, JOB_PARAMETERS if tool.resumable else [], given)
             if job_id := resume.get("job"):
@@ -125,6 +130,10 @@ class Pipeline:
     def _work(self, tool: Tool, given: Mapping[str, object], call: Call) -> Result:
         result = _run(tool, given, call)
         self.revisions.update(result.updates)
+        if call.scope.companion:
+            from pebble_mcp.tools import companion
+
+            companion.report_result(call, tool.name, result)
         return result
 
     def _wait(self, tool: Tool, job: Job[Result], call: Call, caller: Work) -> Result:
@@ -166,19 +175,19 @@ class Pipeline:
         threading.Thread(target=prune, args=limits, daemon=not self._one_shot).start()
 
 
-def _admit(name: str, scope: Scope, locked: Mapping[Tier, Gate]) -> Tool:
-    tool = TOOLS.get(name)
+def _admit(tools: Mapping[str, Tool], name: str, scope: Scope, locked: Mapping[Tier, Gate]) -> Tool:
+    tool = tools.get(name)
     if tool is None:
         raise NotFoundError(
             f"There is no tool {quoted(name)}.",
             "Tool names are exact.",
-            choose_from(name, (item.name for item in TOOLS.values() if item.within(scope))),
+            choose_from(name, (item.name for item in tools.values() if item.within(scope))),
         )
     if not tool.within(scope):
         raise LockedError(
             f"{name} is not offered here.",
             "This server or token is read-only."
-            if scope.toolset in tool.toolsets
+            if tool.in_toolset(scope)
             else f"This server or token is limited to the toolset {scope.toolset}.",
             "Use a listed tool, or ask the owner to change --toolset or --read-only.",
         )

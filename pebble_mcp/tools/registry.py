@@ -76,9 +76,10 @@ class Tool:
         }
 
     def within(self, scope: Scope) -> bool:
-        return scope.toolset in self.toolsets and (
-            self.effect is Effect.READS or not scope.read_only
-        )
+        return self.in_toolset(scope) and (self.effect is Effect.READS or not scope.read_only)
+
+    def in_toolset(self, scope: Scope) -> bool:
+        return scope.toolset in self.toolsets or (scope.companion and "all" in self.toolsets)
 
 
 TOOLS: dict[str, Tool] = {}

@@ -19,16 +19,17 @@ def alive(processes):
 
 
 def test_the_server_stops_its_own_emulator_at_exit_and_spares_the_users(any_emulator):
-    left = run_command("call", "emu_start", "platform=flint")
+    other = next(name for name in reversed(probe.emulated()) if name != "emery")
+    left = run_command("call", "emu_start", f"platform={other}")
     assert json.loads(left.stdout)["started"]
-    users = probe.emulator("flint").processes()
+    users = probe.emulator(other).processes()
     with StdioClient() as server:
-        assert not server.ok("emu_start", platform="flint")["started"]
+        assert not server.ok("emu_start", platform=other)["started"]
         assert server.ok("emu_start")["started"]
-        assert sorted(server.ok("capabilities")["emulators"]) == ["emery", "flint"]
+        assert set(server.ok("capabilities")["emulators"]) == {"emery", other}
         own = probe.emulator().processes()
     assert (alive(own), alive(users)) == ([], users)
-    assert json.loads(run_command("call", "emu_stop").stdout)["stopped"] == ["flint"]
+    assert json.loads(run_command("call", "emu_stop").stdout)["stopped"] == [other]
     assert alive(users) == []
 
 

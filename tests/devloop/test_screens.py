@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from pebble_mcp import platforms
-from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.emulator.display_memory import FirmwareMemory
 from pebble_mcp.devloop.watch.connection import Watch
 from pebble_mcp.devloop.watch.frame import Frame
@@ -42,8 +41,6 @@ def exact_shots(tools, platform, machine):
 
 @pytest.mark.parametrize("platform", platforms.NAMES)
 def test_shots_equal_the_watchs_own(any_emulator, tools, machine, platform):
-    if not (sdk.find_sdk().platform_dir(platforms.find(platform)) / "qemu").exists():
-        pytest.skip(f"this SDK has no emulator for {platform}")
     sources = exact_shots(tools, platform, machine)
     if any_emulator == "fake":
         assert sources[-1] == ("framebuffer" if platform in ("emery", "basalt") else "watch")

@@ -3,6 +3,7 @@ import json
 import sqlite3
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -27,7 +28,7 @@ def query(path, statement):
 
 def upgrade(path, *more_steps):
     with closing(sqlite3.connect(path)) as database:
-        schema.upgrade(database, path, (*schema.STEPS, *more_steps))
+        replace(schema.SCHEMA, steps=(*schema.STEPS, *more_steps)).upgrade(database, path)
 
 
 def test_search_knows_stems_case_and_accents_and_gives_the_newest_first(journal):

@@ -1,0 +1,1 @@
+"""An optional pet, whose mood follows how the work goes."""
