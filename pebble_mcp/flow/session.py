@@ -67,7 +67,8 @@ class Session(WatchSession):
         try:
             self._run(step)
         except FlowError as error:
-            error.why = " ".join([error.why, *report.causes(self.device)])
+            if causes := report.causes(self.device):
+                error.why = " ".join([f"{error.why.removesuffix('.')}.", *causes])
             raise
         finally:
             if self.har:

@@ -18,7 +18,7 @@ from pebble_mcp.errors import InputError
 
 _SETUP = re.compile(r"<script>([^<]{0,200}window\.clayConfig\s*=.*?)</script>", re.DOTALL)
 _CAPABILITY = re.compile(
-    r"(\w+):\s*\{\s*platforms:\s*\[([^\]]*)\],\s*minFwMajor:\s*(\d+),\s*minFwMinor:\s*(\d+)"
+    r"\b(\w{1,40}):\s*\{\s*platforms:\s*\[([^\]]*)\],\s*minFwMajor:\s*(\d+),\s*minFwMinor:\s*(\d+)"
 )
 _EMPTY_FUNCTION = re.compile(r"function\s*\(\)\s*\{\s*\}")
 _LAYOUTS = {"BLACK_WHITE": ["000000", "ffffff"], "GRAY": ["000000", "aaaaaa", "ffffff"]}

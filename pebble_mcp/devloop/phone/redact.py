@@ -12,7 +12,8 @@ _SECRET_NAME = re.compile(
 )
 # In a body, plain `key` and `code` are mostly data.
 _SECRET_FIELD = re.compile(
-    r'"[\w-]*(?:token|secret|password|api[-_]?key|access[-_]?key)"\s*:\s*"([^"\\]+)"', re.IGNORECASE
+    r'"[\w-]{0,40}(?:token|secret|password|api[-_]?key|access[-_]?key)"\s*:\s*"([^"\\]+)"',
+    re.IGNORECASE,
 )
 _PAIR = re.compile(r"(?:^|(?<=[?&#;]))([\w.%\[\]-]+)=([^&#;\s]+)")
 _FORM = re.compile(r"[\w.%\[\]-]+=[^\s\"'<>(){};]*\s*")

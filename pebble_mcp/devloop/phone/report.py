@@ -10,7 +10,7 @@ from pebble_mcp.devloop.watch.device import Device
 
 _MOST_ROWS = 10
 _MOST_CAUSES = 3
-_MOST_ENTRIES = 25
+_TOPIC_BYTES = 3500
 _URL_CHARACTERS = 160
 _VALUE_CHARACTERS = 300
 
@@ -82,9 +82,13 @@ def causes(device: Device) -> list[str]:
 
 def phone_topic(device: Device, _expression: str) -> list[object]:
     entries = device.watch.phone.traffic.of_launch(Entry)
-    rows: list[object] = [_row(device, entry) for entry in entries[-_MOST_ENTRIES:]]
-    if len(entries) > _MOST_ENTRIES:
-        rows.insert(0, {"omitted": len(entries) - _MOST_ENTRIES})
+    rows: list[object] = []
+    for entry in reversed(entries):
+        row = _row(device, entry)
+        if rows and len(repr([row, *rows]).encode()) > _TOPIC_BYTES:
+            rows.insert(0, {"omitted": len(entries) - len(rows)})
+            break
+        rows.insert(0, row)
     if not device.watch.phone.hooked:
         rows.append({"note": "Requests show only on an emulator that the server has booted."})
     return rows

@@ -9,6 +9,7 @@ from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Kind, Row
 from pebble_mcp.devloop.debug.process import INSTALL_PROJECT
 from pebble_mcp.devloop.debug.trace.run import Site
 from pebble_mcp.devloop.phone.client import PAGE_ERROR, UNCAUGHT
+from pebble_mcp.devloop.phone.hook.protocol import DOES_NOT_RETURN
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.logs import LogLine
 
@@ -23,6 +24,7 @@ _HEAP_DAMAGE = re.compile(r"Double free detected|Heap corrupt")
 # An uncaught error is its message and its stack; `console.log(error)` gives only the message.
 _UNCAUGHT = re.compile(r"([^\n]*(?:Error|Exception)\b[^\n]*)\n(?:.*\n)?\s+at ")
 _JS_PLACE = re.compile(r"^\s+at .*?:(\d+):(\d+)\)?$", re.MULTILINE)
+_JS_LOOP = "Look for an endless loop. Split work that is only long with setTimeout."
 _JS_FAILED = ("JS failed.", "Error running asynchronous JavaScript")
 _MAX_LEAKS = 6
 _FULL_HEAP = 0.9
@@ -183,7 +185,9 @@ def _js_error(lines: list[LogLine], device: Device) -> Crash | None:
         if line.place in (UNCAUGHT, PAGE_ERROR) or (guess and _UNCAUGHT.match(line.message)):
             frames = [(int(row), int(column)) for row, column in _JS_PLACE.findall(line.message)]
             place = symbols.of_javascript(device, frames)
-            return Crash(line.message.partition("\n")[0], **(vars(place) if place else {}))
+            message = line.message.partition("\n")[0]
+            hint = _JS_LOOP if message.startswith(DOES_NOT_RETURN) else None
+            return Crash(message, hint=hint, **(vars(place) if place else {}))
     if guess and any(line.message.startswith(_JS_FAILED) for line in lines):
         return Crash("The phone-side JavaScript failed; see the logs")
     return None

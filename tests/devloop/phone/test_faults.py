@@ -65,7 +65,7 @@ def test_whatever_is_thrown_wherever_is_an_error(tools, any_phone):
 
     looped = run(tools, "loop")
     assert "The app's JavaScript does not return" in looped["js_error"]["message"]
-    assert "recovery" not in looped
+    assert "endless loop" in looped["why"] and "recovery" not in looped
     listening = probe.process_of("phone").net_connections()
     assert {it.laddr.ip for it in listening if it.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 

@@ -118,6 +118,12 @@ def test_rules_position_clock_and_storage_from_python(any_phone):
             + 'expect text "Rain" within 0\nexpect requests 2 "/now"\nexpect no request "POST"\n'
             + js("ask('https://api.example/now', 'POST')")
             + 'expect text "Posted"\nhttp *slow 200 {} after 60\n'
+            + js(
+                "Pebble.sendAppMessage({NUMBER: 1}, function () { window.acked = true; });"
+                "var xhr = new XMLHttpRequest(); xhr.open('GET', 'https://api.example/now');"
+                "xhr.onload = function () { console.log('acked ' + window.acked); }; xhr.send()"
+            )
+            + 'expect log "acked true" within 0\n'
             + js("ask('https://other.example/')")
             + 'expect text "No link" within 0\n'
             + js("ask('https://api.example/slow', 'GET', 30)")

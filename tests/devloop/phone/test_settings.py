@@ -30,7 +30,8 @@ CLAY_APP = f"""
 Pebble.addEventListener('showConfiguration', function () {{
   var page = {json.dumps(CLAY)}.replace('STORED', localStorage.getItem('clay-settings'))
     .replace('META', JSON.stringify({{activeWatchInfo: Pebble.getActiveWatchInfo()}}));
-  Pebble.openURL('http://clay.example/#' + encodeURIComponent(page));
+  var font = Array(100000).join('A');
+  Pebble.openURL('http://clay.example/#' + encodeURIComponent(page + font));
 }});
 Pebble.addEventListener('webviewclosed', function (event) {{
   console.log('got ' + event.response);

@@ -35,6 +35,7 @@ def _locate(asking: script.Script, number: int, timeout: float | None, handled: 
     _report(asking, position, handled)
 
     def answer() -> None:
+        script.wait_for_the_watch()
         if position == "timeout":
             clock.sleep((_DEFAULT_TIMEOUT_MS if timeout is None else timeout) / 1000)
         asking.later(f"__phone.located({number}, {json.dumps(_result(position))})")

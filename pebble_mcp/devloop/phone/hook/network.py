@@ -19,7 +19,7 @@ import websocket
 from pypkjs.javascript import xhr
 from pypkjs.javascript.navigator.geolocation import Geolocation
 
-from pebble_mcp.devloop.phone.hook import channel
+from pebble_mcp.devloop.phone.hook import channel, script
 from pebble_mcp.devloop.phone.hook.clock import clock
 from pebble_mcp.devloop.phone.hook.patching import Function, around
 from pebble_mcp.devloop.phone.hook.protocol import TRANSFER_HEADERS
@@ -142,6 +142,8 @@ def _send(original: Function, adapter: Any, request: Any, **options: Any) -> Any
     about = (next(_numbers), request.method, request.url, by)
     _report(*about, "pending", timeout=options.get("timeout"))
     try:
+        if by != "network":
+            script.wait_for_the_watch()
         if rule:
             response = adapter.build_response(request, _answer(rule, options.get("timeout")))
         elif network.offline:

@@ -43,6 +43,8 @@ class Script:
         self.interrupted = self.ended = False
         self._waiting = 1
         """Tasks that have not ended. The first is the file itself."""
+        self._held = 0
+        """Answers that wait for the watch."""
         self._reported: BaseException | None = None
         self._sent: dict[int, float] = {}
 
@@ -78,8 +80,22 @@ class Script:
 
     def is_idle(self) -> bool:
         """With nothing to run, and no fresh message that the watch has yet to answer."""
-        if self.ended or self._waiting:
-            return self.ended
+        return self.ended or (not self._waiting and not self._held and self._is_answered())
+
+    def await_quiet(self) -> None:
+        # A synchronous request waits inside its own task.
+        own_task = bool(watchdog.task and watchdog.task[1] is gevent.getcurrent())
+        deadline = time.monotonic() + _ACK_SECONDS
+        self._held += 1
+        try:
+            while (self._waiting and not own_task) or not self._is_answered():
+                if self.ended or time.monotonic() > deadline:
+                    return
+                gevent.sleep(0.002)
+        finally:
+            self._held -= 1
+
+    def _is_answered(self) -> bool:
         now = time.monotonic()
         self._sent = {it: self._sent.get(it, now) for it in self.runtime.pjs.pebble.pending_acks}
         return all(now - sent > _ACK_SECONDS for sent in self._sent.values())
@@ -139,6 +155,13 @@ class Script:
 def current() -> Script | None:
     script = getattr(channel.runner.js, "script", None)
     return script if script and not script.ended else None
+
+
+def wait_for_the_watch() -> None:
+    """Real services are slower than the watch's answer to a message, and apps count on that: the
+    watch drops a message that comes on the heels of another."""
+    if script := current():
+        script.await_quiet()
 
 
 @channel.call
