@@ -46,6 +46,13 @@ def test_another_run_lends_no_line_and_no_heap(current, tools):
     assert again["previous_run"]["heap"]["leaked_bytes"] >= 1000 and "heap" not in again
 
 
+def test_a_crash_on_the_way_out_fails_only_the_flow_that_launched_it(current, tools):
+    probe.make(CRASH_AT_EXIT=1)
+    failed = tools.fails("flow_run", flow_text="app probe\napp probe")
+    assert failed["failures"][0]["line"] == 2 and failed["previous_run"]["crash"]
+    assert tools.ok("flow_run", flow_text="app probe")["previous_run"]["crash"]
+
+
 def test_after_an_action_the_lines_of_earlier_calls_do_not_count(current, tools):
     tools.ok("pebble_install", target=probe.make())
     tools.ok("emu_input", button="up")

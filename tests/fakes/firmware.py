@@ -233,6 +233,8 @@ class Firmware:
 
     def _close_app(self):
         app, self.app, self.hung = self.app, None, False
+        if app and app.switch("CRASH_AT_EXIT"):
+            self.log("ault_handling.c", f"App fault! {{{app.uuid}}} PC: 0 LR: 0", level=1)
         if app:
             usage = f"Total Size <120000B> Used <2000B> Still allocated <{app.leaked}B>"
             name = self.phone.bundles[app.uuid][1]["shortName"][:9]

@@ -10,10 +10,9 @@ from pebble_mcp import work
 from pebble_mcp.devloop.debug.commands.calls import vibration_rows
 from pebble_mcp.devloop.emulator import hooks
 from pebble_mcp.devloop.phone import control, report
-from pebble_mcp.devloop.session import incidents, inspection, observation
+from pebble_mcp.devloop.session import dialog, incidents, inspection, observation
 from pebble_mcp.devloop.session.backend import Backend, Remedy
 from pebble_mcp.devloop.session.observation import Events, Observation
-from pebble_mcp.devloop.text import TextUnavailable
 from pebble_mcp.devloop.watch import apps, buttons
 from pebble_mcp.devloop.watch.camera import SETTLE_SECONDS
 from pebble_mcp.devloop.watch.device import Device
@@ -32,7 +31,6 @@ _POLL_SECONDS = 0.025
 # Long enough for a menu to scroll; only a screen that never rests waits this long.
 _BETWEEN_PRESSES_SECONDS = 0.6
 _UNCAUGHT = "The phone-side JavaScript threw this, and nothing caught it."
-_DIALOG = "is not responding"
 _BLOCKED_SECONDS = 3.0
 _DOUBTFUL = "presses changed nothing and may be lost: the machine or the app was very busy."
 
@@ -148,12 +146,12 @@ class WatchSession:
     def install(self, package: apps.Package, erase: bool) -> None:
         """Install and launch. `erase` drops this app's stored data."""
         replaced = self.logs.launch.app or package.bundle.uuid
+        was_fine = self.launched and not self._events.incidents.fault
 
         def run(device: Device) -> None:
             self._begin_action(device)
             self.backend.install(device, package, erase)
-            if not self.logs.launch.hung:
-                self._clear_dialog(device)
+            self.note(dialog.clear(device, self.backend.settings.cache_dir))
 
         self.interrupted = None
         # Only at the start can it be tried again with nothing lost to a restart.
@@ -161,10 +159,11 @@ class WatchSession:
         self.interrupted, self.launched = None, True
         earlier = (it for it in self.logs.since(self._since) if it.cursor < self.logs.launch.start)
         own = [line for line in earlier if line.app in (None, replaced)]
-        self._previous_run, self._since = (
-            incidents.of_previous_run(own, self.device),
-            self.logs.launch.start,
-        )
+        self._previous_run = incidents.of_previous_run(own, self.device)
+        self._since = self.logs.launch.start
+        if was_fine and self._previous_run and (crash := self._previous_run.crash):
+            why = "That was the run before, as it was closed for this install."
+            raise FlowError(f"{crash}.", why, "Fix its clean-up; see previous_run.")
 
     @contextmanager
     def isolated(self) -> Iterator[None]:
@@ -271,24 +270,6 @@ class WatchSession:
             launch.hung = True
         elif device.watch.starved != launch.hung:
             launch.hung = device.camera.is_hung()
-
-    def _clear_dialog(self, device: Device) -> None:
-        """After a face has crashed twice, a dialog covers every app until a button is pressed."""
-        with suppress(TextUnavailable):
-            seen = observation.read(
-                device,
-                device.camera.latest or device.camera.shot(),
-                self.backend.settings.cache_dir,
-            )
-            app = device.app
-            code = [it.app for it in app.bundle.binaries.values()] if app else []
-            own = app and b"responding" in b"".join([*code, app.bundle.member("pebble-js-app.js")])
-            if seen.says(_DIALOG) and not own and not self.logs.launch.exited:
-                with device.settling():
-                    buttons.click(device, "back")
-                self.note(
-                    f"Closed the dialog that an earlier crash had left: {' '.join(seen.text)}"
-                )
 
     def _begin_action(self, device: Device) -> None:
         device.debugger.begin_action()
