@@ -2,7 +2,10 @@
 
 import difflib
 import errno
+import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 
 class PebbleError(Exception):
@@ -108,13 +111,26 @@ def file_error(error: OSError, path: object = None) -> PebbleError:
         return NotFoundError(
             f"{path} does not exist.",
             "Relative paths start at the root folder, which capabilities() shows.",
-            "Check the spelling, or give the full path.",
+            _look_alike(Path(str(path))) or "Check the spelling, or give the full path.",
         )
     return FileError(
         f"Could not use {path}.",
         f"{error.strerror or error}.",
         _OS_ADVICE.get(error.errno or 0, "Check the path, then try again."),
     )
+
+
+def _look_alike(path: Path) -> str | None:
+    """macOS puts a narrow space before the PM in a screenshot's name, which nobody types."""
+
+    def typed(name: str) -> str:
+        return unicodedata.normalize("NFKC", name).casefold()
+
+    with suppress(OSError, ValueError):
+        for other in path.parent.iterdir():
+            if other != path and typed(other.name) == typed(path.name):
+                return f"Did you mean {other}? Its name is {other.name!a}."
+    return None
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -1,5 +1,6 @@
 """Tier 3: projects, the API reference and builds."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -52,7 +53,7 @@ def pebble_project(
     fix for faults in the manifest, resources and message keys. update (and create) apply changes to
     the manifest; +key adds to a list, -key removes. add_resource copies source in and returns the
     C that loads it; repeat it with the same name for each variant."""
-    from pebble_mcp.devloop.project import add_resource, check, create, edit
+    from pebble_mcp.devloop.project import add_resource, check, create, edit, resources
 
     others = (name for names in _TAKES.values() for name in names if name not in _TAKES[action])
     unused(" ".join(others), f"besides path, {action} takes {', '.join(_TAKES[action])}")
@@ -73,6 +74,9 @@ def pebble_project(
         project, changed = edit.update(path, changes or {}, cache_dir)
         result = {"changed": changed}
     elif source:
+        for file in [] if variant else resources.variants(source):
+            # Each is copied too, and may be a link that leads out of the root.
+            current().workspace.resolve(file)
         added = add_resource.add_resource(
             path,
             source,
@@ -90,8 +94,12 @@ def pebble_project(
             "It is the file to add, such as the path that image_prep or pdc_convert returned.",
             "Call again with source.",
         )
-    problems = _page(check.problems_of(project), 0, 1800)
-    return Reply({"project": project.summary, **result, **problems})
+    problems = check.problems_of(project)
+    if action == "add_resource":
+        words = "|".join(re.escape(str(added.resource[key])) for key in ("name", "file"))
+        names_it = re.compile(rf"(?<![^\W_])({words})\b").search
+        problems = [it for it in problems if it.file in added.files or names_it(it.message)]
+    return Reply({"project": project.summary, **result, **_page(problems, 0, 1800)})
 
 
 def _page(problems: Sequence["Problem"], offset: int, max_bytes: int) -> dict[str, object]:

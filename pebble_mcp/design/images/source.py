@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
-from PIL import ExifTags, Image, ImageMath, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageMath, PngImagePlugin, UnidentifiedImageError
 
 from pebble_mcp import work
 from pebble_mcp.design import impostors
@@ -19,6 +19,11 @@ from pebble_mcp.files import MB, encoding_of
 
 MAX_BYTES = 200 * MB
 MAX_PIXELS = 80_000_000
+MAX_UNSCALED_PIXELS = 25_000_000
+"""A picture that keeps its size needs about 20 bytes for each."""
+
+# Editors store megabytes of history in one chunk. Pillow still bounds their sum, at 64 MB.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 
 _COMMON = ("JPEG", "PNG", "GIF", "BMP")
 # A fixed list, because some of Pillow's other readers run outside programs.
@@ -107,7 +112,20 @@ def decode(data: bytes, name: str, frame: Frame | None = None, number: int = 1) 
     if _is_svg(data):
         return _draw_svg(data, frame)
     try:
-        return _read(_open(data, name), name, frame, number)
+        try:
+            return _read(_open(data, name), name, frame, number)
+        except OSError:
+            if not data.startswith(b"\xff\xd8\xff"):
+                raise
+            picture, padded = (
+                _read(_open(data + filler + b"\xff\xd9", name), name, frame, number)
+                for filler in (b"", b"\x55" * 64)
+            )
+            # If more bytes would change the picture, more than its end marker is missing.
+            if picture.image.tobytes() != padded.image.tobytes():
+                raise
+            picture.warnings.append("Its end marker is missing, so it may have been cut short.")
+            return picture
     except PebbleError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
@@ -179,6 +197,12 @@ def _scale_clear_color(image: Image.Image, bits: int) -> None:
 
 def _read(image: Image.Image, name: str, frame: Frame | None, number: int) -> Picture:
     warnings = _seek(image, name, number)
+    if not frame and image.width * image.height > MAX_UNSCALED_PIXELS:
+        raise LimitError(
+            f"{name} is too large to keep its size.",
+            f"It is {spell(image.size)}, and the limit for that is {MAX_UNSCALED_PIXELS:,} pixels.",
+            "Use image_prep, which scales it down as it reads.",
+        )
     # TIFF's reader turns the picture by itself.
     orientation = 1 if image.format == "TIFF" else _orientation(image)
     size = (image.height, image.width) if orientation in _SIDEWAYS else image.size

@@ -1,5 +1,6 @@
 """SVG to PDC."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -133,6 +134,11 @@ def _convert(
             f"Each side must be from 1 to {MAX_SIDE} pixels.",
             "Give a size such as 25x25, 50x50 or 80x80.",
         )
+    if not options.size and size == (round(natural[0]), round(natural[1])):
+        # Fitting 30.4 into 30 would move every point; the SDK's converter keeps the scale too.
+        scale = max(box.width / natural[0], box.height / natural[1])
+        if math.isclose(scale, min(box.width / natural[0], box.height / natural[1])):
+            box = box._replace(width=size[0] * scale, height=size[1] * scale)
     flat = scene.flatten(source, box, size, palette.to_hex(options.color), notes)
     translator = Translator(size, options.precise, preview.screen_of(options.platform), notes)
     translator.check_effort(flat.shapes)

@@ -1,5 +1,6 @@
 """An SVG as a list of flat-coloured shapes made of straight lines, in output pixels."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -233,6 +234,8 @@ class _Walker:
                 break
             contours.append(contour)
             self._count([contour])
+        if not contours and re.fullmatch(r"\s*[Mm][^A-DF-LN-Za-df-ln-z]*", element.get("d", "")):
+            self.warn(element, "its path only moves, and draws nothing.")
         geometry.check_crossings(contours)
         return contours
 

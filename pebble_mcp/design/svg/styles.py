@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import cssselect2
 import tinycss2
 
-from pebble_mcp.design.svg import limits
+from pebble_mcp.design.svg import limits, modern_colors
 from pebble_mcp.design.svg.limits import MAX_CSS_CHARACTERS, MAX_VALUE_CHARACTERS
 
 Declaration = tuple[bool, str, str]
@@ -69,7 +69,10 @@ def apply(root: Element) -> Iterator[tuple[Element, str]]:
         if applied > _MOST_APPLIED:
             raise limits.too_much(f"Its CSS sets over {_MOST_APPLIED:,} values.")
         for name, value in (element.attrib | values).items():
-            element.set(name, _substitute(value, known) if "var(" in value else value)
+            text = _substitute(value, known) if "var(" in value else value
+            element.set(
+                name, modern_colors.plain(text) if name in modern_colors.PROPERTIES else text
+            )
 
 
 def _substitute(value: str, known: dict[str, str]) -> str:
