@@ -36,7 +36,6 @@ _ENVIRONMENT = {
     "npm_config_update_notifier": "false",
     "npm_config_fetch_retries": "0",
 }
-_PART_SUFFIX = ".partial"
 _FAULTS_IN_CODE = ("compile", "link", "size", "javascript")
 
 
@@ -71,7 +70,7 @@ def ensure_built(
             last = record.load(record_path)
             files = inputs.snapshot(root, last.places, last.files)
             wanted = sorted(platform.name for platform in only)
-            if clean or not (product := _current(root, last, files, installed, wanted)):
+            if clean or not (product := last.current(root, files, installed, wanted)):
                 return _Build(project, installed, cache_dir, last).run(clean, wanted)
             if files != last.files:
                 record.save(record_path, replace(last, files=files))
@@ -84,7 +83,7 @@ def is_built(project: Project, cache_dir: Path) -> bool:
     """Whether the project's whole bundle is up to date."""
     last, installed = record.load(record.path_for(project.root, cache_dir)), sdk.find_sdk()
     files = inputs.snapshot(project.root, last.places, last.files)
-    return bool(installed and _current(project.root, last, files, installed, []))
+    return bool(installed and last.current(project.root, files, installed, []))
 
 
 def completed(pbw: Path, cache_dir: Path) -> Path:
@@ -94,25 +93,6 @@ def completed(pbw: Path, cache_dir: Path) -> Path:
     if is_bundle and not pbw.exists() and record.load(record.path_for(root, cache_dir)).pending:
         return ensure_built(root, cache_dir).pbw
     return pbw
-
-
-def _current(
-    root: Path, last: Record, files: inputs.Snapshot, installed: sdk.Sdk, wanted: list[str]
-) -> Path | None:
-    """An up-to-date bundle that will do."""
-    if (
-        last.sdk != repr(installed)
-        or last.setup != _setup(root)
-        or inputs.changed(last.files, files)
-    ):
-        return None
-    if last.passed and last.product_signature == _signature(root / last.product):
-        return root / last.product
-    for name, signature in last.parts.items():
-        covers = wanted and set(wanted) <= set(name.removesuffix(_PART_SUFFIX).split("."))
-        if covers and signature == _signature(root / "build" / name):
-            return root / "build" / name
-    return None
 
 
 class _Build:
@@ -161,8 +141,10 @@ class _Build:
         last = self.last
         if last.running:
             return "the last build was stopped"
-        replaced = last.passed and last.product_signature != _signature(self.root / last.product)
-        if not last.sdk or replaced or last.setup != _setup(self.root):
+        replaced = last.passed and last.product_signature != record.signature(
+            self.root / last.product
+        )
+        if not last.sdk or replaced or last.setup != record.setup_signature(self.root):
             return "the last build was not made here"
         if last.sdk != repr(self.sdk):
             return "the SDK changed"
@@ -175,7 +157,7 @@ class _Build:
         if not setup or not native or not all(map(changes.is_code, self.edited)):
             return None
         some = wanted if set(wanted) < set(self.targets) else []
-        name = f".{'.'.join(some)}{_PART_SUFFIX}"
+        name = f".{'.'.join(some)}{record.PART_SUFFIX}"
         # A whole build compiles again what a partial one did, to hear all platforms' warnings.
         self._begin(self.edited if some else self.now.pending)
         if some:
@@ -197,7 +179,7 @@ class _Build:
             raise self._explained(finished, findings, some)
         if not product.is_file():
             return None
-        self._passed(parts=self.now.parts | {name: _signature(product)})
+        self._passed(parts=self.now.parts | {name: record.signature(product)})
         return _result(self.project, product, self.now, self.record_path, rebuilt=True)
 
     def _begin(self, changed: Collection[str]) -> None:
@@ -209,7 +191,9 @@ class _Build:
         with suppress(PebbleError):
             write_atomic(self.record_path.with_suffix(".log"), finished.output)
         files = inputs.doubting_edits(self.root, self.now.places, self.now.files)
-        self.now = replace(self.now, files=files, setup=_setup(self.root), running=False)
+        self.now = replace(
+            self.now, files=files, setup=record.setup_signature(self.root), running=False
+        )
         return diagnostics.read(finished.output, self.root)
 
     def _whole(self, finished: process.Finished, findings: list[diagnostics.Finding]) -> Built:
@@ -234,7 +218,7 @@ class _Build:
             passed=True,
             pending=[],
             product=product.relative_to(self.root).as_posix(),
-            product_signature=_signature(product),
+            product_signature=record.signature(product),
             other_warnings=left_out(self.project, self.sdk) + others,
             memory=memory.usage(app) if app else {},
         )
@@ -267,11 +251,6 @@ def _warnings(findings: list[diagnostics.Finding], *, by_sdk: bool) -> list[Prob
     return [row for row in rows if row.severity == "warning"]
 
 
-def _setup(root: Path) -> str:
-    files = (warm.lock_file(root), root / "node_modules" / ".package-lock.json")
-    return ", ".join(_signature(file) for file in files if file)
-
-
 def _product(project: Project) -> Path | None:
     root = project.root
     usual = root / ("dist.zip" if project.library else f"build/{root.name}.pbw")
@@ -280,18 +259,11 @@ def _product(project: Project) -> Path | None:
     return max(root.glob("build/*.pbw"), key=lambda path: path.stat().st_mtime, default=None)
 
 
-def _signature(path: Path) -> str:
-    try:
-        return inputs.signature(path.stat())
-    except OSError:
-        return "absent"
-
-
 def _result(
     project: Project, pbw: Path, made: Record, record_path: Path, *, rebuilt: bool
 ) -> Built:
     log = record_path.with_suffix(".log")
-    if pbw.suffix == _PART_SUFFIX:
+    if pbw.suffix == record.PART_SUFFIX:
         return Built(project, pbw, rebuilt, [], {}, log)
     warnings = made.other_warnings + made.compiler_warnings
     return Built(project, pbw, rebuilt, warnings, made.memory, log)

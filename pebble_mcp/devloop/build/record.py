@@ -7,11 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pebble_mcp.devloop.build import inputs, warm
 from pebble_mcp.devloop.build.inputs import Snapshot
 from pebble_mcp.devloop.build.memory import Usage
 from pebble_mcp.devloop.project import Problem
+from pebble_mcp.devloop.sdk import Sdk
 from pebble_mcp.errors import PebbleError
 from pebble_mcp.files import write_atomic
+
+PART_SUFFIX = ".partial"
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,32 @@ class Record:
     """From the last run of the CLI, since only that configures."""
     other_warnings: list[Problem] = field(default_factory=list)
     memory: dict[str, Usage] = field(default_factory=dict)
+
+    def current(self, root: Path, files: Snapshot, sdk: Sdk, wanted: list[str]) -> Path | None:
+        """An up-to-date bundle: the whole one, or one that has the `wanted` platforms."""
+        if (self.sdk, self.setup) != (repr(sdk), setup_signature(root)) or inputs.changed(
+            self.files, files
+        ):
+            return None
+        if self.passed and self.product_signature == signature(root / self.product):
+            return root / self.product
+        for name, mark in self.parts.items():
+            covers = wanted and set(wanted) <= set(name.split("."))
+            if covers and mark == signature(root / "build" / name):
+                return root / "build" / name
+        return None
+
+
+def setup_signature(root: Path) -> str:
+    files = (warm.lock_file(root), root / "node_modules" / ".package-lock.json")
+    return ", ".join(signature(file) for file in files if file)
+
+
+def signature(path: Path) -> str:
+    try:
+        return inputs.signature(path.stat())
+    except OSError:
+        return "absent"
 
 
 def path_for(root: Path, cache_dir: Path) -> Path:

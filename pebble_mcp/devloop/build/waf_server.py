@@ -18,6 +18,12 @@ from typing import IO, Any
 
 IDLE_SECONDS = 900
 
+# In the order of a build. The first one puts the others' imports on the path.
+_TOOLS = (
+    *("pebble_sdk", "pebble_sdk_common", "gcc", "pebble_sdk_gcc", "process_message_keys"),
+    *("file_name_c_define", "generate_pbpack", "generate_resource_ball"),
+    *("generate_resource_id_header", "process_timeline_resources"),
+)
 # The SDK's steps that serve one platform. Any other step runs, whatever its platform.
 _PLATFORM_FEATURES = {
     "c",
@@ -108,7 +114,7 @@ def _load(path: str) -> dict[str, Any]:
     context: Any = importlib.import_module("waflib.Context")
     context.waf_dir = namespace["wafdir"]
     # Only a head start: a build imports whatever is missing.
-    for tool in ("gcc", "pebble_sdk_common", "pebble_sdk"):
+    for tool in _TOOLS:
         with suppress(Exception):
             context.load_tool(tool)
     return namespace
