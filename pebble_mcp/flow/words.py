@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pebble_mcp.errors import InputError
+from pebble_mcp.errors import InputError, quoted
 
 # Word processors and chat windows curl quotes, sometimes the wrong way round.
 _CLOSERS = {'"': '"', "'": "'"} | dict.fromkeys("“”„", '“”"') | dict.fromkeys("‘’", "‘’'")
@@ -49,6 +49,20 @@ class Words(list[Word]):
         if not self:
             raise StepError(f"{what} is missing.")
         return self.pop(0)
+
+    def pairs(self) -> list[tuple[str, str, Word]]:
+        """All that remain, as `KEY=VALUE`: each one's key, its value's text, and the word."""
+        self.refuse_cut_word()
+        found: dict[str, tuple[str, str, Word]] = {}
+        while self or not found:
+            word = self.next("KEY=VALUE")
+            key, equals, text = word.text.partition("=")
+            if not key or not equals:
+                raise StepError(f"{quoted(word.text)} is not KEY=VALUE.", "Quote text with spaces.")
+            if key in found:
+                raise StepError(f"{quoted(key)} is given twice.", "Give each key once.")
+            found[key] = key, text, word
+        return list(found.values())
 
     def refuse_cut_word(self) -> None:
         """Where any text may stand, a `#` that touches a word was hardly meant as a comment."""

@@ -93,7 +93,10 @@ def _identity(entry: Any) -> tuple[str, str]:
 
 
 def _rule(method: str, url: str, response: Any, once: bool) -> Rule:
-    status, content = int(response["status"]), response.get("content") or {}
+    status, content = response["status"], response.get("content") or {}
+    if not str(status).removeprefix("-").isdecimal():
+        raise ValueError("its status is not a whole number")
+    status = int(status)
     text = content.get("text") or ""
     if status == 200 and not text and content.get("size", 0) > 0:
         raise ValueError("it was saved without its content")

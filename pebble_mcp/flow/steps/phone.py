@@ -23,15 +23,8 @@ class MessageValues(Argument):
     """`KEY=VALUE…`, kept as a dict of typed values."""
 
     def take(self, words: Words) -> dict[str, Value]:
-        words.refuse_cut_word()
         values: dict[str, Value] = {}
-        while words or not values:
-            word = words.next(self.what)
-            key, equals, text = word.text.partition("=")
-            if not key or not equals:
-                raise StepError(f"{quoted(word.text)} is not KEY=VALUE.", "Quote text with spaces.")
-            if key in values:
-                raise StepError(f"{quoted(key)} is given twice.", "Give each key once.")
+        for key, text, word in words.pairs():
             if _SEPARATOR.search(word.unquoted.partition("=")[2]):
                 raise StepError(
                     f"{quoted(word.raw)} has a comma or semicolon after its value.",

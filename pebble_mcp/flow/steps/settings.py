@@ -32,13 +32,8 @@ class _Texts(Argument):
     def take(self, words: Words) -> Any:
         if words and words[0].raw.startswith("{"):
             return JsonOrFile(self.what).take(words)
-        words.refuse_cut_word()
         values: dict[str, str] = {}
-        while words or not values:
-            word = words.next(self.what)
-            key, equals, text = word.text.partition("=")
-            if not key or not equals:
-                raise StepError(f"{quoted(word.text)} is not KEY=VALUE.", "Quote text with spaces.")
+        for key, text, word in words.pairs():
             if word.unquoted.partition("=")[2].startswith(("{", "[")) and word.literal:
                 raise StepError(
                     f"{quoted(word.raw)} would lose its quotes.",
