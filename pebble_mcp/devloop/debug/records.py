@@ -33,6 +33,8 @@ class Records:
     def __init__(self, logs: LogBuffer) -> None:
         self.programs: dict[object, Program] = {}
         self.vibration_count = 0
+        self.on_finding: Callable[[], object] = lambda: None
+        """Called while the watch is still halted there."""
         self._logs = logs
         self._findings: deque[_Finding] = deque(maxlen=_KEPT)
         self._runs: deque[tuple[int, Run]] = deque(maxlen=_KEPT)
@@ -47,6 +49,7 @@ class Records:
         )
         message = "crashed" if aftermath is None else "misused memory"
         self._logs.add("watch", PLACE, f"The {process.kind} {message}.", process.uuid)
+        self.on_finding()
 
     def diagnosis(self, line: LogLine) -> Diagnosis | None:
         """What lies behind a line of the debugger's."""

@@ -38,18 +38,23 @@ class RemoteInput(PebblePacket):  # type: ignore[misc]
 
 def click(device: Device, button: str, times: int = 1) -> bool:
     """Press in quick succession. False if a press may have been lost."""
-    if _takes_presses(device):
-        if not _acknowledged(device, _presses(button, times), stretched(ANSWER_SECONDS)):
-            return False
-        # This is taken only once the presses are over, unless they have made the app busy.
-        work.sleep((2 * times - 1) * _HOLD_MS / 1000)
-        _acknowledged(device, RemoteInput(command=_SET_HELD, data=b"\0"), 0.25)
-        return True
+    if takes_presses(device):
+        return play(device, _presses(button, times), (2 * times - 1) * _HOLD_MS)
     sure = _timed_click(device, button)
     for _ in range(times - 1):
         work.sleep(_HOLD_MS / 1000)
         sure &= _timed_click(device, button)
     return sure
+
+
+def play(device: Device, request: RemoteInput, ms: int) -> bool:
+    """Have the watch play an input that takes this long. False if it did not answer."""
+    if not _acknowledged(device, request, stretched(ANSWER_SECONDS)):
+        return False
+    # This is taken only once the input is over, unless that has made the app busy.
+    work.sleep(ms / 1000)
+    _acknowledged(device, RemoteInput(command=_SET_HELD, data=b"\0"), 0.25)
+    return True
 
 
 def double_click(device: Device, button: str) -> None:
@@ -72,7 +77,7 @@ def _presses(button: str, times: int) -> RemoteInput:
     return RemoteInput(command=_PRESS, data=struct.pack(">BBHH", number, times, _HOLD_MS, _HOLD_MS))
 
 
-def _takes_presses(device: Device) -> bool:
+def takes_presses(device: Device) -> bool:
     """They are served below the app's priority, so beside a busy app QEMU's buttons are better."""
     watch = device.watch
     if watch.takes_presses is None and not watch.starved:
@@ -92,7 +97,7 @@ def _acknowledged(device: Device, request: RemoteInput, seconds: float) -> bool:
                 return bool(answer)
             if bytes(answer.data) != _BUSY or time.monotonic() > deadline:
                 raise WatchError(
-                    "The watch refused the press.",
+                    "The watch refused the input.",
                     "Another client is holding a button or sending presses.",
                     "Try again, or call emu_stop.",
                 )
@@ -116,7 +121,7 @@ def held(device: Device, button: str) -> Iterator[None]:
     link = device.watch.link
 
     def set_held(buttons: int) -> None:
-        if not device.emulator and _takes_presses(device):
+        if not device.emulator and takes_presses(device):
             link.send(RemoteInput(command=_SET_HELD, data=bytes([buttons])))
         else:
             device.require_emulator()

@@ -13,6 +13,7 @@ from libpebble2.protocol.blobdb import BlobCommand, BlobResponse, BlobStatus, In
 from libpebble2.protocol.system import SetUTC, TimeMessage
 
 from pebble_mcp.devloop.phone import control, messages
+from pebble_mcp.devloop.clock import driver
 from pebble_mcp.devloop.sdk import INSTALL_SDK
 from pebble_mcp.devloop.watch import apps
 from pebble_mcp.devloop.watch.camera import WatchClock
@@ -46,9 +47,11 @@ _ASIDE_SECONDS = -120
 _BATTERY_SECONDS = 1.1
 
 
-def set_time(device: Device, moment: datetime | None) -> str | None:
-    """Set the clock, to an aware `moment` or to now, and wait for the face to redraw."""
-    _mark(device, "time")
+def set_time(device: Device, moment: datetime | None, hold: bool = False) -> str | None:
+    """Set the clock, to an aware `moment` or to now, and wait for the face to redraw. With `hold`
+    it then stands still."""
+    mark_time_changed(device)
+    _set_holding(device, hold)
     target = moment or datetime.now().astimezone()
     shown, before = _local_time(device), device.camera.glance()
     device.cache.zone = None if moment is None else getattr(moment.tzinfo, "key", f"{moment:%z}")
@@ -66,9 +69,22 @@ def set_time(device: Device, moment: datetime | None) -> str | None:
     return None
 
 
-def skip_time(device: Device, gap: timedelta) -> str | None:
+def skip_time(device: Device, gap: timedelta, hold: bool = False) -> str | None:
     device.require_emulator()
-    return set_time(device, _local_time(device) + gap)
+    return set_time(device, _local_time(device) + gap, hold)
+
+
+def mark_time_changed(device: Device) -> None:
+    _mark(device, "time")
+
+
+def local_time_at(device: Device, seconds: int) -> datetime:
+    """The watch tells only UTC. Its zone is the one set last, or else this machine's."""
+    name = device.cache.zone
+    zone: tzinfo | None = None
+    if name:
+        zone = datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
+    return datetime.fromtimestamp(seconds).astimezone(zone)
 
 
 def set_clock_style(device: Device, is_24_hour: bool) -> None:
@@ -190,6 +206,7 @@ def restore(device: Device) -> None:
     control.reset(device)
     size = CONTENT_SIZES.index("large" if device.platform.height >= 200 else "medium")
     undo: dict[str, Callable[[], object]] = {
+        "hold": lambda: _set_holding(device, False),
         "time": lambda: _send_time(device, datetime.now().astimezone(), 0),
         "bluetooth": lambda: device.send_to_qemu(qemu.QemuBluetoothConnection(connected=True)),
         "quickview": lambda: device.send_to_qemu(qemu.QemuTimelinePeek(enabled=False)),
@@ -236,12 +253,15 @@ def _read_time(device: Device) -> int:
 
 
 def _local_time(device: Device) -> datetime:
-    """The watch tells only UTC. Its zone is the one set last, or else this machine's."""
-    name = device.cache.zone
-    zone: tzinfo | None = None
-    if name:
-        zone = datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
-    return datetime.fromtimestamp(_read_time(device)).astimezone(zone)
+    return local_time_at(device, _read_time(device))
+
+
+def _set_holding(device: Device, hold: bool) -> None:
+    """It takes effect when the time is next set."""
+    if hold or "hold" in device.cache.changed:
+        if clock := driver.load(device) if hold else driver.find(device):
+            clock.exchange(holding=hold)
+        _mark(device, "hold", hold)
 
 
 def _tick_at(device: Device, moment: datetime, offset: int) -> None:

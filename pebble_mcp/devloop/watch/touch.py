@@ -1,9 +1,11 @@
 """Touching and swiping the screen."""
 
+import struct
 import time
 
 from pebble_mcp import work
 from pebble_mcp.devloop.emulator import qmp
+from pebble_mcp.devloop.watch import buttons
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.link import ANSWER_SECONDS
 from pebble_mcp.devloop.watch.timeouts import stretched
@@ -15,6 +17,8 @@ DIRECTIONS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 
 Point = tuple[int, int]
 
+_SWIPE = 1
+_SWIPE_MS = 150
 _SWIPE_SHARES = (-0.3, -0.1, 0.1, 0.3)
 # A longer contact is neither a tap nor a swipe to the firmware's recognizers.
 _GESTURE_SECONDS = 0.3
@@ -48,10 +52,19 @@ def touch(device: Device, x: int, y: int) -> str | None:
 
 def swipe(device: Device, direction: str) -> str | None:
     require_touch(device)
-    (width, height), (dx, dy) = device.platform.size, DIRECTIONS[direction]
-    path = [(int(width * (0.5 + dx * it)), int(height * (0.5 + dy * it))) for it in _SWIPE_SHARES]
+    note = None
     with device.settling():
-        note = _drag(device, path)
+        if buttons.takes_presses(device):
+            data = struct.pack(">BH", list(DIRECTIONS).index(direction), _SWIPE_MS)
+            if not buttons.play(device, buttons.RemoteInput(command=_SWIPE, data=data), _SWIPE_MS):
+                note = "The swipe may be lost: the machine or the app was very busy."
+        else:
+            (width, height), (dx, dy) = device.platform.size, DIRECTIONS[direction]
+            path = [
+                (int(width * (0.5 + dx * share)), int(height * (0.5 + dy * share)))
+                for share in _SWIPE_SHARES
+            ]
+            note = _drag(device, path)
     return _unheard(device) or note
 
 

@@ -43,21 +43,22 @@ class _When(Rest):
         return str(value)
 
 
-@step("time", "[DATE]HH:MM [ZONE]")
+@step("time", "[DATE]HH:MM [ZONE] [hold]")
 @dataclass(frozen=True)
 class Time(Step):
     """Set the clock, which then runs on: `time 2026-03-08T10:09`, `time 10:09 Europe/Berlin`,
     `time now`, `time +2m` (or s, h, d). The zone is UTC unless a name or an offset is given.
-    The face redraws."""
+    The face redraws. With `hold` the clock stands there, for a baseline that shows seconds."""
 
     when: Annotated[str | datetime, _When("The time")]
+    hold: Annotated[bool, Flag("hold")] = False
 
     def run(self, session: Session) -> None:
         if gap := _GAP.fullmatch(text := str(self.when)):
             seconds = int(gap[1]) * _UNIT_SECONDS[gap[2].lower()]
-            session.act(state.skip_time, timedelta(seconds=seconds))
+            session.act(state.skip_time, timedelta(seconds=seconds), self.hold)
         else:
-            session.act(state.set_time, None if text.lower() == "now" else _moment(text))
+            session.act(state.set_time, None if text.lower() == "now" else _moment(text), self.hold)
 
 
 @step("clock", "12h|24h")

@@ -33,6 +33,7 @@ _TYPES = {
     "app_message_open": ("AppMessageResult",),
     "app_inbox_service_register": ("AppInboxNode",),
     "dict_write_data": ("DictionaryResult",),
+    "accel_manager_init": ("AccelManagerState",),
     "pfs_open": ("PageHeader", "FileHeader"),
     "settings_raw_iter_init": ("SettingsFileHeader", "SettingsRecordHeader"),
 }

@@ -26,6 +26,8 @@ class Image:
     def __init__(self, stream: BinaryIO) -> None:
         self._elf = ELFFile(stream)
         self.symbols: dict[str, Symbol] = {}
+        self.markers: dict[str, int] = {}
+        """What the linker script defines."""
         functions = []
         names = self.section(".strtab")
         for at, address, size, info, section in _SYMBOL.iter_unpack(self.section(".symtab")):
@@ -38,6 +40,8 @@ class Image:
                     self.symbols[name] = symbol
                 if is_function:
                     functions.append(symbol)
+            elif names.startswith(b"__", at):
+                self.markers[names[at : names.index(0, at)].decode()] = address
         self.functions = sorted(functions)
         self._starts = [function.address for function in self.functions]
         self._loaded = [

@@ -17,6 +17,12 @@ def direct_call(code: bytes, end: int) -> int | None:
     return _long_branch(code, end, 0xD000)
 
 
+def branch(at: int, to: int) -> bytes:
+    """A `b.w` that goes forward by less than 4 MiB."""
+    offset = to - at - 4
+    return _HALVES.pack(0xF000 | offset >> 12, 0xB800 | offset >> 1 & 0x7FF)
+
+
 def is_indirect_call(code: bytes) -> bool:
     """Whether the code ends in `blx REGISTER`."""
     return int.from_bytes(code[-2:], "little") & 0xFF87 == 0x4780

@@ -43,6 +43,8 @@ class Tracer:
         self.worker: Process | None = None
         self._records, self._default, self._asked = records, default, asked
         self._calls = CallTracer(target, self._called)
+        self.skipped_seconds = 0.0
+        """What `advance` has added to the watch's time. Costs are measured against both."""
         self._window = (time.monotonic(), 0, 0)
         # Only the vector table: what follows it, the firmware reads at each system call.
         vectors = min(firmware.image.functions[0].address, NULL_PAGE)
@@ -153,12 +155,13 @@ class Tracer:
     def _check_cost(self) -> None:
         """Give up the heap of an app that allocates all the time, as one that draws paths does."""
         began, stops, busy = self._window
-        elapsed, run = time.monotonic() - began, self.run
+        now = time.monotonic() + self.skipped_seconds
+        elapsed, run = now - began, self.run
         if elapsed < 1:
             return
         rate = (self.target.stops - stops) / elapsed
         busy = busy + 1 if rate > _BUSY_STOPS_PER_SECOND and not self._asked else 0
-        self._window = (time.monotonic(), self.target.stops, busy)
+        self._window = (now, self.target.stops, busy)
         if busy >= _BUSY_SECONDS and run and run.allocations:
             with self.target.halted():
                 run.allocations.stop()

@@ -39,6 +39,10 @@ def log(text: str, app: str | None = None, *, uncaught: bool = False) -> None:
             client.send(_PHONE_LOG + text.encode(errors="replace"))
 
 
+def has_listeners() -> bool:
+    return bool(_listeners)
+
+
 def running_app() -> str | None:
     return str(runner.running_uuid) if runner.running_uuid else None
 

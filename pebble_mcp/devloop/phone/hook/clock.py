@@ -1,13 +1,16 @@
 """The phone's one clock. `Date`, timers, delayed answers and timeouts all read it."""
 
+import math
 import time
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
+from gevent import getcurrent
 from gevent.event import Event
 
 _SAME_SECONDS = 2
+_ROUNDING_SECONDS = 2e-6
 
 
 class Clock:
@@ -19,23 +22,47 @@ class Clock:
         """Seconds that have passed for the phone alone."""
         self.sleepers: dict[Event, float] = {}
         """When each ends, by `elapsed`. Setting its event makes one look at the clock again."""
+        self.asleep: set[object] = set()
+        """The greenlets that wait in `sleep`."""
+        self.stands = False
+        self._date = self._origin = 0.0
 
     def now(self) -> float:
-        return time.time() + self._ahead
+        return self._date if self.stands else time.time() + self._ahead
 
     def elapsed(self) -> float:
         """Steady seconds, which setting the time does not move."""
-        return time.monotonic() + self.skipped
+        return self._date - self._origin if self.stands else time.monotonic() + self.skipped
+
+    def stand_at(self, date: float) -> None:
+        """The first call stops the clock. Later ones move it, and end the sleeps that are due."""
+        if not self.stands:
+            self._origin, self.stands = date - self.elapsed(), True
+        self._date = date
+        self._wake(self.elapsed() + _ROUNDING_SECONDS)
+
+    def run_on(self) -> None:
+        if self.stands:
+            self.skipped, self._ahead = self.elapsed() - time.monotonic(), self._date - time.time()
+            self.stands = False
+            self._wake(math.inf)
+
+    def _wake(self, until: float) -> None:
+        for alarm, due in sorted(self.sleepers.items(), key=lambda it: it[1]):
+            if due <= until:
+                alarm.set()
 
     def sleep(self, seconds: float) -> None:
         alarm = Event()
         self.sleepers[alarm] = due = self.elapsed() + seconds
+        self.asleep.add(getcurrent())
         try:
-            while (remaining := due - self.elapsed()) > 0:
-                alarm.wait(min(remaining, 86400))
+            while (remaining := due - self.elapsed()) > _ROUNDING_SECONDS:
+                alarm.wait(None if self.stands else min(remaining, 86400))
                 alarm.clear()
         finally:
             del self.sleepers[alarm]
+            self.asleep.remove(getcurrent())
 
     def set(self, seconds: int, offset_minutes: int, zone_name: str) -> None:
         """Take the time that the watch was just given."""

@@ -21,6 +21,7 @@ from pebble_mcp.devloop.phone.hook import (
     network,
     protocol,
     script,
+    stepping,
     watchdog,
 )
 from pebble_mcp.devloop.phone.hook.clock import clock
@@ -41,7 +42,7 @@ def install() -> None:
         original(server, client, address)
 
     protocol.decode_leniently()
-    for part in (script, network, location, installs):
+    for part in (script, stepping, network, location, installs):
         part.install()
 
     @around(WebsocketRunner, "run")

@@ -78,6 +78,9 @@ class Script:
         self.enqueue(work)
         return result.wait(_EVALUATE_SECONDS) or result.get(block=False)
 
+    def has_tasks(self) -> bool:
+        return bool(self._waiting)
+
     def is_idle(self) -> bool:
         """With nothing to run, and no fresh message that the watch has yet to answer."""
         return self.ended or (not self._waiting and not self._held and self._is_answered())

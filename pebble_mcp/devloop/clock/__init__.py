@@ -1,0 +1,1 @@
+"""Living through time quickly, and holding the clock still."""
