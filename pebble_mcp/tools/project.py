@@ -117,14 +117,17 @@ def pebble_api(
     platform: Platform = DEFAULT,
     limit: Annotated[int, Arg(minimum=1, maximum=50)] = 6,
     offset: Annotated[int, Arg(minimum=0)] = 0,
+    language: Annotated[
+        Literal["c", "pkjs", "alloy"] | None, Arg("Default c. pkjs is the phone's JavaScript")
+    ] = None,
 ) -> Reply:
-    """Look up the watch's C API in the installed SDK's headers, by name, misspelt name or words
+    """Look up the installed SDK's API, by name, misspelt name or words
     ("draw circle"). Use it before writing a call from memory. Gives declaration, documentation
     and platforms; only the first row is in full."""
     from pebble_mcp.devloop import sdk
     from pebble_mcp.devloop.sdk import api
 
-    found = api.search(query, sdk.require_sdk(), platform, limit, offset)
+    found = api.search(query, sdk.require_sdk(), platform, limit, offset, language)
     return Reply(found, budget=TEXT_BYTES if limit <= 6 else LONG_TEXT_BYTES)
 
 

@@ -9,10 +9,10 @@ from pebble_mcp.devloop.project.manifest import Keys, Manifest
 from pebble_mcp.devloop.project.model import Project
 from pebble_mcp.devloop.project.problems import Problem, Severity, update_call
 from pebble_mcp.devloop.project.traits import Traits
+from pebble_mcp.devloop.sdk.typings import ALLOY_PLATFORMS
 from pebble_mcp.errors import choose_from, closest, quoted
 
 CAPABILITIES = ("location", "configurable", "health")
-ALLOY_PLATFORMS = ("emery", "gabbro")
 SETTINGS = (
     *("displayName", "uuid", "sdkVersion", "enableMultiJS", "targetPlatforms", "watchapp"),
     *("messageKeys", "resources", "capabilities", "projectType", "manifestVersion"),

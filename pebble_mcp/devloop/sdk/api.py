@@ -1,4 +1,4 @@
-"""Searching the installed SDK's own headers by name, misspelt name or words."""
+"""Searching the installed SDK's APIs by name, misspelt name or words."""
 
 import difflib
 import math
@@ -6,14 +6,18 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Literal
 
 from pebble_mcp.design.fonts.faces import system_keys
-from pebble_mcp.devloop.sdk import INSTALL_SDK, Sdk, headers
+from pebble_mcp.devloop.sdk import INSTALL_SDK, Sdk, headers, typings
 from pebble_mcp.devloop.sdk.headers import Symbol
+from pebble_mcp.devloop.sdk.synonyms import FILLER, SYNONYMS
 from pebble_mcp.errors import InputError, NotFoundError
 from pebble_mcp.platforms import PLATFORMS, Platform
 
 MAX_QUERY = 200
+
+Language = Literal["c", "pkjs", "alloy"]
 
 _FULL_CHARACTERS = (1000, 1100)
 _BRIEF_CHARACTERS = (150, 90)
@@ -25,71 +29,12 @@ _GUARDS = {
     "Smartstrap": "PBL_SMARTSTRAP",
     "TouchService": "PBL_TOUCH",
 }
-_FILLER = re.compile(
-    r"an?|and|can|current|do|for|from|get|how|i|in|is|it|my|of|on|pebble|the|to|use|what|when|with",
-    re.IGNORECASE,
-)
 # From the firmware's list of exported symbols (PebbleOS, exported_symbols.json).
 _LIBC = (
     *("rand", "srand", "snprintf", "strcmp", "strncmp", "strcpy", "strncpy", "strcat", "strncat"),
     *("strlen", "memset", "memcpy", "memmove", "malloc", "calloc", "free", "realloc", "atol"),
     *("atoi", "setlocale"),
 )
-# People's words for what the SDK calls something else.
-_SYNONYMS = {
-    "accelerometer": "accel",
-    "after": "timer",
-    "angle": "trigangle polar",
-    "backlight": "light",
-    "bluetooth": "connection",
-    "button": "click",
-    "buzz": "vibes",
-    "close": "pop remove",
-    "colour": "color",
-    "cosine": "cos",
-    "date": "strftime localtime",
-    "debug": "log",
-    "delay": "timer",
-    "delete": "destroy",
-    "exit": "pop",
-    "free": "destroy",
-    "hide": "hidden",
-    "image": "bitmap gbitmap",
-    "language": "locale",
-    "later": "timer wakeup",
-    "list": "menu",
-    "measure": "layout content",
-    "minute": "tick",
-    "move": "frame",
-    "new": "create",
-    "outline": "stroke",
-    "pdc": "gdraw command",
-    "picture": "bitmap gbitmap",
-    "polygon": "gpath",
-    "position": "frame",
-    "press": "click",
-    "print": "log",
-    "quit": "pop",
-    "random": "rand srand",
-    "rectangle": "rect",
-    "redraw": "dirty",
-    "refresh": "dirty",
-    "save": "persist write",
-    "settings": "persist",
-    "shake": "tap",
-    "show": "hidden push",
-    "sine": "sin",
-    "size": "bounds frame",
-    "steps": "health sum",
-    "store": "persist write",
-    "thickness": "stroke width",
-    "timeout": "timer",
-    "transparent": "compositing clear",
-    "vibrate": "vibes",
-    "vibration": "vibes",
-    "voice": "dictation",
-    "wake": "wakeup",
-}
 
 
 @dataclass(frozen=True)
@@ -113,10 +58,19 @@ class Found:
     offset: int
     returned: int
     has_more: bool
+    language: Language
 
 
-def search(query: str, sdk: Sdk, platform: Platform, limit: int = 10, offset: int = 0) -> Found:
-    """The best match comes in full and the others in brief."""
+def search(
+    query: str,
+    sdk: Sdk,
+    platform: Platform,
+    limit: int = 10,
+    offset: int = 0,
+    language: Language | None = None,
+) -> Found:
+    """The best match comes in full and the others in brief. Without a `language` it is C, unless
+    the query is a name that only JavaScript has."""
     asked = re.sub(r"\(.*|[`'\";]", "", query).strip()
     if not asked or len(query) > MAX_QUERY:
         raise InputError(
@@ -124,19 +78,23 @@ def search(query: str, sdk: Sdk, platform: Platform, limit: int = 10, offset: in
             f"It takes a name or a few words, up to {MAX_QUERY} characters.",
             "Try a name such as text_layer_create, or words such as 'draw circle'.",
         )
-    index = _index(sdk, platform)
-    if not index.declared[platform] and not any(index.declared.values()):
+    language = language or _language_of(asked, sdk, platform)
+    index = _index(sdk, platform, language)
+    if not any(index.declared.values()):
+        lacks, where = (
+            ("C headers", f"pebble.h in {sdk.platform_dir(platform) / 'include'}")
+            if language == "c"
+            else ("declarations of Alloy", f"toolchain/moddable/typings/pebble in {sdk.root}")
+        )
         raise NotFoundError(
-            f"SDK {sdk.version} has no C headers.",
-            f"There is no pebble.h in {sdk.platform_dir(platform) / 'include'}.",
-            INSTALL_SDK,
+            f"SDK {sdk.version} has no {lacks}.", f"There is no {where}.", INSTALL_SDK
         )
     match, names = index.ranked(asked)
     rows = [
         index.entry(name, full=position == 0)
         for position, name in enumerate(names[offset : offset + limit], offset)
     ]
-    return Found(query, match, rows, offset, len(rows), offset + limit < len(names))
+    return Found(query, match, rows, offset, len(rows), offset + limit < len(names), language)
 
 
 def nearest(name: str, sdk: Sdk, platform: Platform) -> Entry | None:
@@ -152,28 +110,51 @@ def knows(name: str, sdk: Sdk, platform: Platform) -> bool:
     return name in _index(sdk, platform).symbols
 
 
+def _language_of(query: str, sdk: Sdk, platform: Platform) -> Language:
+    if _index(sdk, platform).exact(query) or not re.fullmatch(r"\w+[.A-Z][\w.]+", query):
+        return "c"
+    others: tuple[Language, ...] = ("pkjs", "alloy")
+    known = (it for it in others if _index(sdk, platform, it).exact(query))
+    return next(known, "pkjs" if query.startswith("Pebble.") else "c")
+
+
 @lru_cache(maxsize=16)
-def _index(sdk: Sdk, platform: Platform) -> "_Index":
-    return _Index(sdk, platform)
+def _index(sdk: Sdk, platform: Platform, language: Language = "c") -> "_Index":
+    if language == "c":
+        return _Index(platform, {it: headers.symbols(sdk, it) for it in PLATFORMS.values()})
+    symbols = typings.alloy(sdk) if language == "alloy" else typings.pebblekit()
+    having = typings.ALLOY_PLATFORMS if language == "alloy" else PLATFORMS
+    return _ScriptIndex(platform, {PLATFORMS[name]: symbols for name in having})
 
 
 class _Index:
-    def __init__(self, sdk: Sdk, platform: Platform) -> None:
-        self.platform = platform
-        self.declared = {item: headers.symbols(sdk, item) for item in PLATFORMS.values()}
+    def __init__(self, platform: Platform, declared: dict[Platform, dict[str, Symbol]]) -> None:
+        self.platform, self.declared = platform, declared
         self.symbols: dict[str, Symbol] = {}
-        for item in sorted(PLATFORMS.values(), key=lambda item: item is not platform):
-            for name, symbol in (_undeclared(item) | self.declared[item]).items():
+        for item in sorted(declared, key=lambda item: item is not platform):
+            for name, symbol in self._on(item).items():
                 if name not in self.symbols or (self.symbols[name].stub and not symbol.stub):
                     self.symbols[name] = symbol
 
-    def ranked(self, query: str) -> tuple[str, list[str]]:
+    def _on(self, platform: Platform) -> dict[str, Symbol]:
+        return _undeclared(platform) | self.declared[platform]
+
+    def _text_of(self, symbol: Symbol) -> str:
+        return symbol.doc
+
+    def _is_a_start(self, symbol: Symbol) -> bool:
+        """Whether it is the kind of thing that a search by words is mostly after."""
+        return symbol.kind == "function"
+
+    def exact(self, query: str) -> list[str]:
         joined = re.sub(r"[ _]", "", query.lower())
-        exact = sorted(
+        return sorted(
             (name for name in self.symbols if name.lower().replace("_", "") == joined),
             key=lambda name: name != query,
         )
-        by_words = self._by_words(query)
+
+    def ranked(self, query: str) -> tuple[str, list[str]]:
+        exact, by_words = self.exact(query), self._by_words(query)
         if exact:
             return "exact", list(dict.fromkeys(exact + by_words))
         if " " in query:
@@ -184,7 +165,9 @@ class _Index:
         close = [] if parts or is_word else self.close_to(query, cutoff=0.65)
         names = list(dict.fromkeys(parts + close + by_words))
         # The end of a longer name, as layer_set_text is, must not pass for a real one.
-        invented = "_" in query and not any(name.startswith(query) for name in parts)
+        invented = bool(re.search("[_.]", query)) and not any(
+            name.startswith(query) for name in parts
+        )
         return "none" if not names else "nearest" if close or invented else "words", names
 
     def close_to(self, name: str, cutoff: float) -> list[str]:
@@ -208,7 +191,7 @@ class _Index:
         starts = tuple(
             "_".join([*words[:index], other, *words[index + 1 :]])
             for index, word in enumerate(words if len(words) > 2 else [])
-            for other in _SYNONYMS.get(word, "").split()
+            for other in SYNONYMS.get(word, "").split()
         )
         return sorted((item for item in self.symbols if item.startswith(starts)), key=len)
 
@@ -218,7 +201,7 @@ class _Index:
         weights: dict[str, dict[str, float]] = defaultdict(dict)
         for name, symbol in self.symbols.items():
             in_name = 3 + 1 / (len(_words(name)) or 1)
-            fields = (symbol.doc, 0.6), (symbol.topic, 1.2), (_opening(symbol.doc), 1.6)
+            fields = (self._text_of(symbol), 0.6), (symbol.topic, 1.2), (_opening(symbol.doc), 1.6)
             for text, weight in (*fields, (name, in_name)):
                 for word in _words(text):
                     weights[word][name] = weight
@@ -227,8 +210,8 @@ class _Index:
     def _by_words(self, query: str) -> list[str]:
         scores: dict[str, float] = defaultdict(float)
         query = re.sub(r"(?i)quick ?view|timeline peek", "unobstructed area", query)
-        spoken = [word for word in query.replace("_", " ").split() if not _FILLER.fullmatch(word)]
-        others = " ".join(_SYNONYMS.get(word.lower(), "") for word in spoken)
+        spoken = [word for word in query.replace("_", " ").split() if not FILLER.fullmatch(word)]
+        others = " ".join(SYNONYMS.get(word.lower(), "") for word in spoken)
         for word in dict.fromkeys(_words(" ".join([*spoken, others]))):
             if word not in self._weights and len(word) > 3:
                 word = next(iter(difflib.get_close_matches(word, self._weights, 1, 0.85)), word)
@@ -237,7 +220,7 @@ class _Index:
                 scores[name] += weight * math.log(1 + len(self.symbols) / len(holders))
         for name in scores:
             symbol = self.symbols[name]
-            scores[name] *= 1.15 if symbol.kind == "function" else 1
+            scores[name] *= 1.15 if self._is_a_start(symbol) else 1
             scores[name] *= 0.6 if symbol.stub or "deprecated" in symbol.comment else 1
         floor = max(scores.values(), default=0) / 3
         kept = (name for name in scores if scores[name] >= floor)
@@ -285,6 +268,35 @@ class _Index:
             notes.append(f"Guard it with #if defined({guard}).")
         if symbol.header == "pebble_worker.h":
             notes.append("For background workers only.")
+        return " ".join(notes) or None
+
+
+class _ScriptIndex(_Index):
+    def _on(self, platform: Platform) -> dict[str, Symbol]:
+        return self.declared[platform]
+
+    def _text_of(self, symbol: Symbol) -> str:
+        # Events are known only by the strings in their types.
+        return " ".join([symbol.doc, *re.findall(r'"(\w+)"', symbol.source)])
+
+    def _is_a_start(self, symbol: Symbol) -> bool:
+        return bool(re.match(r"(\w+ )*class ", symbol.source)) or super()._is_a_start(symbol)
+
+    def exact(self, query: str) -> list[str]:
+        """People write a method after their own variable, as in `render.drawText`."""
+        owner, _, member = query.rpartition(".")
+        found = super().exact(".".join(query.split(".")[-2:])) or super().exact(f"Pebble{query}")
+        if found or (owner and super().exact(owner)):
+            return found
+        named = owner or not member.islower()
+        return [name for name in self.symbols if named and name.endswith(f".{member}")]
+
+    def _has(self, platform: Platform, symbol: Symbol) -> bool:
+        return platform in self.declared
+
+    def _note(self, symbol: Symbol, having: list[str]) -> str | None:
+        notes = [] if self.platform.name in having else [f"Not on {self.platform}."]
+        notes += [f'From the module "{symbol.header}".'] if symbol.header else []
         return " ".join(notes) or None
 
 
