@@ -168,7 +168,7 @@ class Debugger:
         symbols.layout("ProcessContext")
         target = Target(Lease(emulator.qemu_pid, emulator.gdb_port, hooks.run_folder()))
         try:
-            return Tracer(target, symbols, self.records, _DEFAULTS[self._level], self._asked)
+            return Tracer(target, symbols, self.records, _DEFAULTS[self._level], self._asked, sdk)
         except BaseException:
             target.close()
             raise

@@ -51,6 +51,9 @@ class Records:
         self._logs.add("watch", PLACE, f"The {process.kind} {message}.", process.uuid)
         self.on_finding()
 
+    def add_line(self, process: Process, place: str, text: str) -> None:
+        self._logs.add("watch", place, text, process.uuid)
+
     def diagnosis(self, line: LogLine) -> Diagnosis | None:
         """What lies behind a line of the debugger's."""
         found = self._before(line) if line.place == PLACE else None

@@ -3,6 +3,9 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
+
+from libpebble2.communication.transports.qemu.protocol import QemuBluetoothConnection
 
 from pebble_mcp.devloop.debug.debugger import Debugger
 from pebble_mcp.devloop.watch.apps import Package
@@ -70,6 +73,13 @@ class Backend(ABC):
 
     def connected(self) -> Device | None:
         return self.device
+
+    def reconnect_after_reset(self) -> None:
+        """The firmware has restarted by itself. An emulated one does so with Bluetooth off."""
+        if self.device and self.device.emulator:
+            with suppress(Wedged):
+                self.device.send_to_qemu(QemuBluetoothConnection(connected=True))
+        self.disconnect()
 
     def disconnect(self) -> None:
         device, self.device = self.device, None

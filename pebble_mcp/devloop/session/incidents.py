@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from pebble_mcp.devloop.debug import records, symbols
+from pebble_mcp.devloop.debug.alloy import endings
 from pebble_mcp.devloop.debug.diagnosis.faults import SAVE_HEAP
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Kind, Row
 from pebble_mcp.devloop.debug.process import INSTALL_PROJECT
@@ -18,7 +19,6 @@ _FAULT = re.compile(r"(App|Worker) fault! \{?[\da-f-]{36}\}? PC: (\S+) LR: (\S+)
 _HEAP = re.compile(
     r"Heap Usage for App.*: Total Size <(\d+)B> Used <(\d+)B> Still allocated <(\d*)(B?)"
 )
-_ALLOY_ABORT = re.compile(r"fxAbort (.*)", re.DOTALL)
 _NO_MEMORY = re.compile(r"memory allocation failed|not enough memory|insufficient memory", re.I)
 _HEAP_DAMAGE = re.compile(r"Double free detected|Heap corrupt")
 # An uncaught error is its message and its stack; `console.log(error)` gives only the message.
@@ -30,12 +30,6 @@ _MAX_LEAKS = 6
 _FULL_HEAP = 0.9
 # The firmware keeps a few small blocks of its own in the app's heap.
 _FIRMWARE_OWN_BYTES = 128
-
-_ALLOY_HEAP = (
-    "Alloy's JavaScript has a heap of its own, of fixed size, which fills while the C heap is "
-    "free. Keep fewer objects, strings and modules alive, or enlarge it through the creation "
-    "record that src/c passes to moddable_createMachine."
-)
 
 
 @dataclass(frozen=True)
@@ -110,15 +104,13 @@ def of_previous_run(lines: list[LogLine], device: Device) -> Incidents | None:
 
 
 def is_crash(line: LogLine) -> bool:
-    logged = any(it.match(line.message) for it in (_FAULT, _ALLOY_ABORT))
+    logged = any(it.match(line.message) for it in (_FAULT, endings.ABORTED, endings.LOADING_FAILED))
     return line.source == "watch" and (logged or line.place == records.PLACE)
 
 
 def _diagnosed(lines: list[LogLine], device: Device) -> Crash | None:
     """The first thing that the debugger saw go wrong, of which the rest may be consequences."""
-    crashes = list(filter(is_crash, lines))
-    if any(_ALLOY_ABORT.match(line.message) for line in crashes):
-        return None
+    crashes = filter(is_crash, lines)
     found = next(filter(None, map(device.debugger.records.diagnosis, crashes)), None)
     return Crash.of(found) if found else None
 
@@ -126,12 +118,8 @@ def _diagnosed(lines: list[LogLine], device: Device) -> Crash | None:
 def _logged(lines: list[LogLine], heap: Heap | None, device: Device) -> Crash | None:
     """What the firmware's log alone tells."""
     messages = [line.message for line in lines if line.source == "watch"]
-    for message in messages:
-        if abort := _ALLOY_ABORT.match(message):
-            full = "memory" in abort[1].lower() or "overflow" in abort[1].lower()
-            kind: Kind = "out_of_memory" if "memory" in abort[1].lower() else "other"
-            hint = _ALLOY_HEAP if full else None
-            return Crash(f"The Alloy app stopped: {abort[1]}", hint=hint, kind=kind)
+    if ending := next(filter(None, map(endings.logged, messages)), None):
+        return Crash.of(ending)
     faults = [it for it in lines if it.source == "watch" and _FAULT.match(it.message)]
     unseen_faults = [it.message for it in faults if not device.debugger.records.repeats(it)]
     fault = _FAULT.match(unseen_faults[-1]) if unseen_faults else None

@@ -8,6 +8,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from pebble_mcp import work
 from pebble_mcp.devloop.debug.commands.calls import vibration_rows
+from pebble_mcp.devloop.debug.alloy import endings
 from pebble_mcp.devloop.emulator import hooks
 from pebble_mcp.devloop.phone import control, report
 from pebble_mcp.devloop.session import dialog, incidents, inspection, observation
@@ -98,7 +99,7 @@ class WatchSession:
             self.device.watch.check_unless_heard()
             return action(self.device)
         while True:
-            began, self._doing = False, True
+            began, self._doing, cursor = False, True, self.logs.end
             try:
                 device = self._ready()
                 if self.interrupted and not repeatable:
@@ -108,6 +109,12 @@ class WatchSession:
             except Wedged as wedge:
                 if began and not repeatable:
                     self.interrupted = _interrupted("this step may or may not have reached it")
+                said = (line.message for line in self.logs.of_launch(cursor))
+                if ending := next(filter(None, map(endings.logged, said)), None):
+                    # That can restart the firmware. To try again would only repeat it.
+                    self.backend.reconnect_after_reset()
+                    self.interrupted = None
+                    raise _failure(incidents.Crash.of(ending)) from wedge
                 self._recover(wedge)
             finally:
                 self._doing = False
@@ -247,11 +254,7 @@ class WatchSession:
             raise self.interrupted
         self.do(self._notice_hang)
         if fault := self.events().incidents.fault:
-            raise FlowError(
-                f"{fault}.",
-                fault.hint or ("`crash` has the backtrace." if fault.kind else _UNCAUGHT),
-                "Fix that, then run it again.",
-            )
+            raise _failure(fault)
 
     def require_app(self) -> None:
         """Fail if the app has exited though nothing asked it to."""
@@ -315,6 +318,14 @@ class WatchSession:
         if self._read_only:
             wedge.advice = "This server is read-only, so it restarts nothing. Run `pebble kill`."
         raise self.backend.give_up(wedge)
+
+
+def _failure(fault: incidents.Crash) -> FlowError:
+    return FlowError(
+        f"{fault}.",
+        fault.hint or ("`crash` has the backtrace." if fault.kind else _UNCAUGHT),
+        "Fix that, then run it again.",
+    )
 
 
 def _interrupted(outcome: str) -> WatchError:

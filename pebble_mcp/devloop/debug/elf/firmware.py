@@ -22,6 +22,7 @@ from pebble_mcp.errors import PebbleError
 NEWER_SDK = "Use a newer SDK: `pebble sdk install latest`."
 
 # Reading every source file's types would take minutes, so each is sought beside one function.
+# An enum without a name goes by its first constant.
 _TYPES = {
     "heap_malloc": ("Heap", "HeapInfo_t"),
     "app_state_get_heap": ("AppState",),
@@ -34,6 +35,10 @@ _TYPES = {
     "app_inbox_service_register": ("AppInboxNode",),
     "dict_write_data": ("DictionaryResult",),
     "accel_manager_init": ("AccelManagerState",),
+    "fxThrowMessage": (
+        *("txMachine", "txSlot", "XS_NO_ERROR"),
+        *("XS_UNINITIALIZED_KIND", "XS_NO_CODE", "mxGlobalStackIndex"),
+    ),
     "pfs_open": ("PageHeader", "FileHeader"),
     "settings_raw_iter_init": ("SettingsFileHeader", "SettingsRecordHeader"),
 }
@@ -145,7 +150,12 @@ def _read_layouts(image: Image) -> Iterator[Layout]:
         offset = by_address.cu_offset_at_addr(symbol.address) if by_address and symbol else None
         if offset is None:
             continue
-        for die in dies.children(image.dwarf.get_CU_at(offset).get_top_DIE(), "typedef"):
+        top = image.dwarf.get_CU_at(offset).get_top_DIE()
+        for die in dies.children(top, "enumeration_type"):
+            first = next(dies.children(die, "enumerator"), None)
+            if first and (name := dies.name_of(first)) in names:
+                yield Layout(name, 0, {}, Type(die).constants)
+        for die in dies.children(top, "typedef"):
             if (name := dies.name_of(die)) in names and (found := Type(die)).size:
                 yield Layout(name, found.size, dict(_fields(found, "", 0)), found.constants)
 

@@ -54,7 +54,7 @@ class Program:
         the next build replaces it."""
         self.image = Image(io.BytesIO(files.read_bytes(elf, _MAX_BYTES)))
         self.build_id = (self.image.section_address(_BUILD_ID), self.image.section(_BUILD_ID))
-        self._root = root
+        self.root = root
         self._built = files.stamp(elf) or (0, 0)
         self.lines = lru_cache(maxsize=None)(LineTable)
 
@@ -120,13 +120,11 @@ class Program:
     def shown(self, path: Path | None) -> str | None:
         if path is None:
             return None
-        return (
-            path.relative_to(self._root) if path.is_relative_to(self._root) else path
-        ).as_posix()
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def source(self, file: str | None) -> list[str]:
         """Its lines without comments and strings; none if it was edited after the build."""
-        path = self._root / (file or "")
+        path = self.root / (file or "")
         stamp = files.stamp(path)
         if file and stamp and stamp[0] <= self._built[0]:
             with suppress(PebbleError):

@@ -28,6 +28,14 @@ def is_indirect_call(code: bytes) -> bool:
     return int.from_bytes(code[-2:], "little") & 0xFF87 == 0x4780
 
 
+def calls(image: Image, function: Symbol) -> set[int]:
+    """Where its direct calls go, tail calls too."""
+    code, start = image.read(function.address, function.size), function.address
+    ends = range(4, len(code) + 1, 2)
+    direct = (direct_call(code[end - 4 : end], start + end) for end in ends)
+    return set(filter(None, direct)) | tail_calls(image, function)
+
+
 def tail_calls(image: Image, function: Symbol) -> set[int]:
     """The other functions that it leaves for with a plain branch."""
     code = image.read(function.address, function.size)

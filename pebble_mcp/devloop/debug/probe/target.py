@@ -64,6 +64,11 @@ class Halt:
                 self._target.queue(f"P{number:x}={content.to_bytes(4, 'little').hex()}")
             self.moved = True
 
+    def skip_function(self) -> None:
+        """At a function's first instruction: return at once."""
+        self._target.queue(f"P{PC:x}={(self.registers[LR] & ~1).to_bytes(4, 'little').hex()}")
+        self.moved = True
+
     def system_register(self, address: int) -> int | None:
         """These belong to the core, so they have no physical address."""
         requests = ("Qqemu.PhyMemMode:0", f"m{address:x},4", "Qqemu.PhyMemMode:1")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from pebble_mcp.devloop.debug.alloy.tracer import ENTRY, AlloyTracer
 from pebble_mcp.devloop.debug.diagnosis import capture, faults, misuse
 from pebble_mcp.devloop.debug.diagnosis.scene import Scene
 from pebble_mcp.devloop.debug.elf.firmware import Firmware
@@ -24,6 +25,7 @@ from pebble_mcp.devloop.debug.trace.ledger import COSTLY, RARE, Ledger, vibratio
 from pebble_mcp.devloop.debug.trace.lifecycle import Lifecycle
 from pebble_mcp.devloop.debug.trace.run import Run
 from pebble_mcp.devloop.debug.values.value import NULL_PAGE
+from pebble_mcp.devloop.sdk import Sdk
 
 # Tracing that nobody asked for ends when it halts the watch this often, for this long.
 _BUSY_STOPS_PER_SECOND, _BUSY_SECONDS = 200, 3
@@ -35,13 +37,21 @@ _TOO_LATE = "The app was already running when the debugger began to follow its h
 
 class Tracer:
     def __init__(
-        self, target: Target, firmware: Firmware, records: Records, default: Trace, asked: Trace
+        self,
+        target: Target,
+        firmware: Firmware,
+        records: Records,
+        default: Trace,
+        asked: Trace,
+        sdk: Sdk,
     ) -> None:
         """`default` is traced while it is cheap, and `asked` at any cost."""
         self.target, self.firmware = target, firmware
         self.run: Run | None = None
         self.worker: Process | None = None
         self._records, self._default, self._asked = records, default, asked
+        self._xsc = sdk.root / "toolchain" / "moddable-tools" / "xsc"
+        self._alloy: AlloyTracer | None = None
         self._calls = CallTracer(target, self._called)
         self.skipped_seconds = 0.0
         """What `advance` has added to the watch's time. Costs are measured against both."""
@@ -103,10 +113,15 @@ class Tracer:
         if process:
             self.run = Run(process, AppHeap(self.firmware, halt.memory), Ledger(self.target))
             self._records.add_run(self.run)
+            if ENTRY in process.sdk_functions:
+                self._alloy = AlloyTracer(self.target, process, self._records, self._xsc)
         self.watch_null()
         self._arm(from_launch=from_launch)
 
     def _end_run(self) -> None:
+        if self._alloy:
+            self._alloy.stop()
+            self._alloy = None
         if run := self.run:
             run.ledger.close()
             if run.allocations:

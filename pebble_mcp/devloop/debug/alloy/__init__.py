@@ -1,0 +1,1 @@
+"""Alloy apps, whose JavaScript runs on the watch in Moddable's XS engine."""
