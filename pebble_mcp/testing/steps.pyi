@@ -44,10 +44,10 @@ class Steps:
     def dictate_fail(self) -> None:
         """The next dictation ends in `DictationSessionStatusFailureConnectivityError`, after the
         watch's error dialog of 5 s. """
-    def time(self, when: str | datetime.datetime) -> None:
+    def time(self, when: str | datetime.datetime, hold: bool = False) -> None:
         """Set the clock, which then runs on: `time 2026-03-08T10:09`, `time 10:09 Europe/Berlin`,
         `time now`, `time +2m` (or s, h, d). The zone is UTC unless a name or an offset is given.
-        The face redraws. """
+        The face redraws. With `hold` the clock stands there, for a baseline that shows seconds. """
     def clock(self, style: str) -> None:
         """The time style. The face redraws. """
     def battery(self, percent: int, charging: bool = False) -> None:
@@ -70,6 +70,10 @@ class Steps:
         """Today's `steps`, `distance` (metres), `calories`, `resting_calories`, `active_minutes`,
         `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs SDK 4.33 and emery, flint
         or gabbro; the heart rate needs emery. """
+    def advance(self, duration: str | datetime.timedelta) -> None:
+        """Live through `90s`, `45m`, `3h` or `2d` at speed: every tick, timer and wakeup happens,
+        in order, on the watch and the phone. Needs emery, flint or gabbro, and an SDK after
+        4.9.148. """
     def expect_text(self, text: str, within: float = 5.0) -> None:
         """The screen says this, anywhere, in this letter case. """
     def expect_no_text(self, text: str, within: float = 5.0) -> None:

@@ -49,9 +49,9 @@ def flow_run(
     store_dir: Annotated[Path | None, Arg("Export shots here for the appstore")] = None,
 ) -> Reply:
     """Test an app with a script; returns its shots and a contact sheet. One step a line: app DIR;
-    press BUTTON [N]; longpress BUTTON MS; tap; wait S; shot NAME; time 2026-03-08T10:09; clock
-    12h; battery 15; quickview on; message KEY=VALUE; settings JSON; http URL 200 JSON; location
-    LAT LON; expect text "…"; expect log "…"; expect shot NAME; record NAME S. More:
+    press BUTTON [N]; longpress BUTTON MS; tap; wait S; shot NAME; time 2026-03-08T10:09; clock 12h;
+    advance 3h; battery 15; quickview on; message KEY=VALUE; settings JSON; http URL 200 JSON;
+    location LAT LON; expect text "…"; expect log "…"; expect shot NAME; record NAME S. More:
     pebble://flow-syntax. `app` erases that app's data."""
     from pebble_mcp.flow import export, parser, runner
     from pebble_mcp.flow.session import Setup

@@ -143,6 +143,8 @@ class Firmware:
                     self._buttons(1 << body[1])
                     self.pressed_at -= _DEBOUNCE_SECONDS
                     self._buttons(0)
+            elif body[0] == 1:
+                self._tell("log", f"swiped {('up', 'down', 'left', 'right')[body[1]]}")
         elif endpoint == SCREENSHOT and not self.hung:
             self._send_screenshot()
         elif endpoint == BLOB:

@@ -56,7 +56,9 @@ def test_each_input_reaches_the_app_and_the_wrong_expectation_fails(any_emulator
 
 
 def test_what_cannot_be_touched_or_set_is_refused(fake_emulator, tools):
+    phone.set_quirks("new-board")
     tools.ok("pebble_install", target=make(watchface=True))
+    assert probe.said(tools.ok("emu_input", steps="swipe down"), "swiped down")
     assert "never to a watchface" in str(tools.ok("emu_input", steps="touch 5 5")["notes"])
     assert "200x228" in tools.fails("emu_input", steps="touch 200 5")["why"]
     assert "2 lines say" in tools.fails("emu_input", steps='touch "o"')["error"]

@@ -115,7 +115,9 @@ class _Run:
         if (now := time.monotonic()) - self._reported > _PROGRESS_SECONDS:
             self._reported, pace = now, self._elapsed / (now - self._began)
             message = f"Advanced {spelt(self._elapsed)} of {spelt(self._seconds)}"
-            work.progress(f"{message}, at {pace:,.0f} times real time", self._elapsed, self._seconds)
+            work.progress(
+                f"{message}, at {pace:,.0f} times real time", self._elapsed, self._seconds
+            )
 
 
 @contextmanager

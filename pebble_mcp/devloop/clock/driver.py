@@ -162,7 +162,9 @@ def _build(firmware: Firmware, sdk: Sdk) -> _Build:
     image = firmware.image
     start = image.markers["__FLASH_size__"] - _CODE_BYTES
     # The boards copy the real chips' layout, which keeps some RAM at one end from the firmware.
-    state = _RAM if image.markers["__KERNEL_RAM_start__"] > _RAM else image.markers["__APP_RAM_end__"]
+    state = (
+        _RAM if image.markers["__KERNEL_RAM_start__"] > _RAM else image.markers["__APP_RAM_end__"]
+    )
     transport, tasks = firmware.address(_TRANSPORT), firmware.layout("PebbleTask").constants
     addresses = {name.upper(): firmware.address(name) for name in _USED} | {
         "RTC": _RTC,

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from pebble_mcp import work
-from pebble_mcp.devloop.debug.commands.calls import vibration_rows
 from pebble_mcp.devloop.debug.alloy import endings
+from pebble_mcp.devloop.debug.commands.calls import vibration_rows
 from pebble_mcp.devloop.emulator import hooks
 from pebble_mcp.devloop.phone import control, report
 from pebble_mcp.devloop.session import dialog, incidents, inspection, observation

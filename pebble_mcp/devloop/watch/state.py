@@ -12,8 +12,8 @@ from libpebble2.protocol.apps import AppRunState
 from libpebble2.protocol.blobdb import BlobCommand, BlobResponse, BlobStatus, InsertCommand
 from libpebble2.protocol.system import SetUTC, TimeMessage
 
-from pebble_mcp.devloop.phone import control, messages
 from pebble_mcp.devloop.clock import driver
+from pebble_mcp.devloop.phone import control, messages
 from pebble_mcp.devloop.sdk import INSTALL_SDK
 from pebble_mcp.devloop.watch import apps
 from pebble_mcp.devloop.watch.camera import WatchClock
@@ -261,6 +261,8 @@ def _set_holding(device: Device, hold: bool) -> None:
     if hold or "hold" in device.cache.changed:
         if clock := driver.load(device) if hold else driver.find(device):
             clock.exchange(holding=hold)
+            if device.watch.phone.hooked:
+                device.watch.phone.call("hold_date", on=hold)
         _mark(device, "hold", hold)
 
 

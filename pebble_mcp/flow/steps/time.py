@@ -68,7 +68,9 @@ class Advance(Step):
             if outcome.stuck:
                 raise _stuck(device)
         except FlowError as error:
-            raise FlowError(f"{error.what} {_when(device, outcome)}", error.why, error.next) from None
+            raise FlowError(
+                f"{error.what} {_when(device, outcome)}", error.why, error.next
+            ) from None
         if outcome.seconds < seconds:
             raise FlowError(
                 f"`advance` was stopped by a fault. {_when(device, outcome)}",

@@ -81,7 +81,9 @@ class AlloyTracer:
             return
         if self._firmware.has(_TIMER):
             # The firmware deletes the engine but not its timer, which then restarts the watch.
-            self._traps.append(self._target.break_at(self._firmware.address(_TIMER), Halt.skip_function))
+            self._traps.append(
+                self._target.break_at(self._firmware.address(_TIMER), Halt.skip_function)
+            )
         reasons = self._firmware.address("gXSAbortStrings")
         reason = memory.string(memory.word(reasons + 4 * status), 80).decode()
         if reason.startswith("unhandled"):

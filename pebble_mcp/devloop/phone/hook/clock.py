@@ -25,14 +25,20 @@ class Clock:
         self.asleep: set[object] = set()
         """The greenlets that wait in `sleep`."""
         self.stands = False
+        """Whether all time stands, as between the steps of `advance`."""
+        self._holds = False
         self._date = self._origin = 0.0
 
     def now(self) -> float:
-        return self._date if self.stands else time.time() + self._ahead
+        return self._date if self.stands or self._holds else time.time() + self._ahead
 
     def elapsed(self) -> float:
         """Steady seconds, which setting the time does not move."""
         return self._date - self._origin if self.stands else time.monotonic() + self.skipped
+
+    def hold(self, on: bool) -> None:
+        """Keep the date where it is set, while timers run on."""
+        self._date, self._holds = self.now(), on
 
     def stand_at(self, date: float) -> None:
         """The first call stops the clock. Later ones move it, and end the sleeps that are due."""
@@ -68,6 +74,8 @@ class Clock:
         """Take the time that the watch was just given."""
         offset = timedelta(minutes=offset_minutes)
         self._ahead, self.zone = seconds - time.time(), timezone(offset)
+        if not self.stands:
+            self._date = seconds
         if abs(self._ahead) < _SAME_SECONDS:
             self._ahead = 0
             if offset == datetime.now().astimezone().utcoffset():

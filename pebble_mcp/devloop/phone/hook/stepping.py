@@ -63,12 +63,19 @@ def stop_stepping() -> None:
     _watch_idle.set()
 
 
+@channel.call
+def hold_date(on: bool) -> None:
+    clock.hold(on)
+
+
 def _is_idle() -> bool:
     # Greenlets that have been woken or spawned get their turn first.
     gevent.idle()
     current = script.current()
     in_synchronous_wait = watchdog.task and watchdog.task[1] in clock.asleep
-    return not _is_downloading() and bool(not current or in_synchronous_wait or not current.has_tasks())
+    return not _is_downloading() and bool(
+        not current or in_synchronous_wait or not current.has_tasks()
+    )
 
 
 def _is_downloading() -> bool:
