@@ -34,7 +34,7 @@ _TYPES = {
     "app_message_open": ("AppMessageResult",),
     "app_inbox_service_register": ("AppInboxNode",),
     "dict_write_data": ("DictionaryResult",),
-    "accel_manager_init": ("AccelManagerState",),
+    "accel_manager_init": ("AccelManagerState", "PebbleTask"),
     "fxThrowMessage": (
         *("txMachine", "txSlot", "XS_NO_ERROR"),
         *("XS_UNINITIALIZED_KIND", "XS_NO_CODE", "mxGlobalStackIndex"),
