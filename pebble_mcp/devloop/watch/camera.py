@@ -34,7 +34,7 @@ class WatchClock:
     def __init__(self, watch: Watch) -> None:
         self._watch = watch
         self._started = time.monotonic()
-        self._last = self._started - watch.halted_seconds()
+        self._last = self._started - watch.link.halted_seconds()
         self.seconds = 0.0
         self.busy = False
         """The app has hogged the processor for so long that waiting on is useless."""
@@ -49,7 +49,7 @@ class WatchClock:
             # A slow machine delays this answer as well, and a busy app does not.
             self._watch.check()
         self.busy = self._watch.starved
-        now = time.monotonic() - self._watch.halted_seconds()
+        now = time.monotonic() - self._watch.link.halted_seconds()
         self.seconds += min(now - self._last, self._MOST_PER_BEAT)
         self._last = now
 

@@ -4,7 +4,6 @@ import math
 import struct
 import time
 import uuid
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +57,6 @@ class Watch:
         self.logs = logs
         self.running: str | None = None
         """The foreground app's UUID, when the watch has said it."""
-        self.halted_seconds: Callable[[], float] = float
-        """How long the debugger has kept it from running, in all."""
         self.takes_presses: bool | None = None
         """Whether the firmware has acknowledged buttons, once it has been asked."""
         self._answered_at = 0.0

@@ -65,7 +65,7 @@ class Device:
             self.cache = Cache.load(self.data_dir / "pebble-mcp.json")
 
     def use(self, debugger: Debugger) -> None:
-        self.debugger, self.watch.halted_seconds = debugger, debugger.halted_seconds
+        self.debugger, self.watch.link.halted_seconds = debugger, debugger.halted_seconds
         if debugger.firmware and (buffer := debugger.firmware.image.symbols.get("s_framebuffer")):
             self.camera.firmware_buffer = buffer.address, buffer.size
         if self.cache.pbw:

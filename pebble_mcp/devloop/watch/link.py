@@ -52,7 +52,9 @@ class Inbox:
         self, seconds: float, match: Match | None = None, unless: Callable[[], bool] = bool
     ) -> Any:
         """The next matching packet, or None when the time is up or `unless` holds."""
-        deadline = time.monotonic() + seconds
+        # A long wait is for a verdict on the watch, so only time in which it could run counts.
+        halted = self._link.halted_seconds if seconds >= 1 else float
+        deadline = time.monotonic() - halted() + seconds
         while True:
             work.checkpoint()
             try:
@@ -63,7 +65,8 @@ class Inbox:
                 self._link.check_open()
                 if unless():
                     return None
-            if time.monotonic() > deadline and not (seconds >= 1 and self._link.is_busy()):
+            late = time.monotonic() - halted() > deadline
+            if late and not (seconds >= 1 and self._link.is_busy()):
                 return None
 
     def expect(
@@ -97,6 +100,8 @@ class Link:
             raise Wedged(f"Could not connect to {host}:{port} ({error}).") from error
         self._pebble = PebbleConnection(transport)
         self.open = True
+        self.halted_seconds: Callable[[], float] = float
+        """How long the debugger has kept the watch from running, in all."""
         self.is_busy: Callable[[], bool] = bool
         """Whether the app's JavaScript holds the phone up. It raises if that ended the phone."""
         threading.Thread(target=self._read, name="watch link", daemon=True).start()

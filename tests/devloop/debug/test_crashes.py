@@ -1,3 +1,4 @@
+from pebble_mcp.devloop.debug.diagnosis import hangs
 from tests.devloop.debug.faults import CRASHES, FILE, doing, launched, line, place
 
 
@@ -47,3 +48,18 @@ def test_a_bundle_without_symbols_gives_the_kind_and_no_line(tools, app):
     assert crash["kind"] == "assert" and "line" not in crash
     assert "project folder" in crash["hint"]
     assert tools.fails("emu_inspect", what="variables")["code"] == "debug_unavailable"
+
+
+def test_a_loops_head_is_found_when_only_its_body_repeats():
+    source = [
+        "for (;;) {",
+        "  for (i = 0; i < 3; i++) {",
+        "  }",
+        "  if (a) {",
+        "    b();",
+        "  }",
+        "}",
+    ]
+    assert [hangs.loop_start(source, number) for number in (1, 2, 5)] == [1, 2, 1]
+    assert hangs.loop_start(["while (a)", "  b();"], 2) == 1
+    assert hangs.loop_start([], 9) == 9

@@ -1,5 +1,6 @@
 """Where an app that has stopped answering spends its time."""
 
+import re
 import threading
 import time
 from dataclasses import replace
@@ -18,6 +19,7 @@ _TRIES, _AWAKE_SAMPLES = 15, 3
 _BETWEEN_TRIES_SECONDS = 0.005
 # A function that has not returned in this long holds the loop.
 _RETURN_SECONDS = 0.25
+_LOOP = re.compile(r"\s*(while|for|do)\b")
 _RETURN = "A handler must return: use app_timer_register to wait, or to work in pieces."
 
 
@@ -42,7 +44,7 @@ def explain(target: Target, run: Run) -> Diagnosis | None:
     depth = len(list(takewhile(lambda names: len(names) == 1, levels))) - 1
     lines = sorted({chain[depth].line or 0 for chain in chains})
     loop = chains[0][depth]
-    first = _loop_start(program.source(loop.file), lines[0])
+    first = loop_start(program.source(loop.file), lines[0])
     span = f"{loop.file}:{first}" + (f" to line {lines[-1]}" if lines[-1] > first else "")
     del scene.app_frames[: _index_of(scene, stuck, loop)]
     found = scene.report(
@@ -130,11 +132,19 @@ def _executed(target: Target, run: Run, frame: Frame) -> list[int]:
     return seen
 
 
-def _loop_start(source: list[str], line: int) -> int:
+def loop_start(source: list[str], line: int) -> int:
     """A loop's head may have no code that repeats, as with `while (true)`."""
-    for number in range(min(line, len(source)), max(line - 3, 0), -1):
-        if source[number - 1].lstrip().startswith(("while", "for", "do")):
+    depth = outermost = 0
+    for number in range(min(line, len(source)), 0, -1):
+        text = source[number - 1]
+        if number < line:
+            depth += text.count("}") - text.count("{")
+        encloses = depth < outermost or (line - number < 2 and depth == 0 and "}" not in text)
+        if encloses and _LOOP.match(text):
             return number
+        outermost = min(depth, outermost)
+        if text.startswith("}"):
+            break
     return line
 
 

@@ -7,12 +7,11 @@ from pebble_mcp.devloop.debug.diagnosis.pointers import first_argument
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Scene
 from pebble_mcp.devloop.debug.process import Process
 from pebble_mcp.devloop.debug.stack.unwind import Frame
-from pebble_mcp.devloop.debug.trace.allocations import Block
+from pebble_mcp.devloop.debug.trace.allocations import DRAWING, Block
 
 # Apps destroy parents before their children and windows before their layers, and the firmware then
 # unlinks one from the other. It is too common, and too harmless, to fail an app for.
 _TEARDOWN = re.compile(r"_deinit$|_destroy$|remove|unload|unschedule")
-_DRAWING = "layer_render_tree"
 
 
 def is_teardown(process: Process, frames: list[Frame]) -> bool:
@@ -22,7 +21,7 @@ def is_teardown(process: Process, frames: list[Frame]) -> bool:
 
 def is_the_apps_doing(scene: Scene) -> bool:
     inside = scene.firmware_functions
-    return not inside or _DRAWING in inside or bool(scene.app_frames)
+    return not inside or DRAWING in inside or bool(scene.app_frames)
 
 
 def explain(scene: Scene, misuse: str, block: Block) -> Diagnosis:
@@ -41,7 +40,7 @@ def explain(scene: Scene, misuse: str, block: Block) -> Diagnosis:
             f"The app freed memory twice, the second time {scene.where}. {history}",
             "Set the pointer to NULL when you free it.",
         )
-    if not scene.app_frames and _DRAWING in scene.firmware_functions:
+    if not scene.app_frames and DRAWING in scene.firmware_functions:
         return scene.report(
             "use_after_free",
             f"A layer was drawn from freed memory. {history}",

@@ -12,6 +12,7 @@ from pebble_mcp.devloop.debug.process import INSTALL_PROJECT, Process
 from pebble_mcp.devloop.debug.stack import tail_calls
 from pebble_mcp.devloop.debug.stack.backtrace import AppFrame, app_frames
 from pebble_mcp.devloop.debug.stack.unwind import Frame
+from pebble_mcp.devloop.debug.trace.allocations import DRAWING
 from pebble_mcp.devloop.debug.trace.run import Run
 from pebble_mcp.devloop.debug.values.names import Names
 from pebble_mcp.devloop.debug.values.value import Printer, Shown
@@ -104,7 +105,7 @@ class Scene:
         if not self.process.program:
             hint = f"{hint or ''} For the line: {INSTALL_PROJECT}".strip()
         nesting = self.run.bad_nesting if self.run else None
-        if nesting and not self.app_frames and "layer_render_tree" in self.firmware_functions:
+        if nesting and not self.app_frames and DRAWING in self.firmware_functions:
             place = nesting.place
             return Diagnosis(
                 kind,

@@ -19,6 +19,8 @@ CREATES = re.compile(r"_create|_clone$|alloc$|^fonts_load_custom_font")
 """The calls whose result the app has to give back."""
 DESTROYS = re.compile(r"_destroy$|free$|^fonts_unload_custom_font")
 
+DRAWING = "layer_render_tree"
+
 # Each watchpoint slows every access to its page.
 _MAX_WATCHED = 48
 _MAX_REMEMBERED = 256
@@ -76,25 +78,28 @@ class AllocationTracer:
         self.empty_handed: dict[Call | None, None] = {}
         """The calls that were to load a resource and kept no memory, and so gave NULL."""
         self.failure: Failure | None = None
-        self.active = True
         self._target, self._process, self._heap = target, process, heap
         self._on_misuse = on_misuse
         self._calls: list[Call] = []
         self._watched: list[Block] = []
         self._lifted: list[Block] = []
         self._returning: Trap | None = None
+        self._used_before_drawing: int | None = None
+        with target.halted() as halt:
+            self._is_whole = not heap.used(halt.memory)
         # The first thing that heap_malloc and heap_free do is to read this field.
         begin = heap.address + process.firmware.layout("Heap").offset("begin")
         self._entry = target.set(Trap(Trigger.READ, begin, 4, self._entered))
 
     def stop(self) -> None:
-        self.active = False
         self._target.clear(self._entry, *filter(None, [self._returning]))
         for block in list(self._watched):
             self.unwatch(block)
 
     def called(self, halt: Halt, call: Call) -> None:
         """Told of each call that creates or destroys."""
+        if self._used_before_drawing is not None:
+            self._drawn(halt)
         self._calls = [it for it in self._calls if it.frame.sp > call.frame.sp] + [call]
         if call.name.endswith("_with_resource") and len(self.empty_handed) < _MAX_WATCHED:
             self.empty_handed[call] = None
@@ -150,18 +155,47 @@ class AllocationTracer:
             self._on_misuse(halt, "double_free", self.freed[argument])
 
         def returned(halt: Halt) -> None:
-            self._returning = None
             if function == "heap_malloc":
                 self._allocated(halt, argument, call)
             elif function == "heap_free":
                 self._released(argument, call)
-            for trap in (self._entry, *(block.trap for block in self._lifted)):
-                if trap and not self._target.is_set(trap):
-                    self._target.set(trap)
-            self._lifted.clear()
+            self._watch_again()
 
         self._target.clear(self._entry)
-        self._returning = on_return(self._target, frame.address + saved, returned)
+        scratch = function == "heap_malloc" and not (call and CREATES.search(call.name))
+        if scratch and (slot := self._end_of_drawing(memory, top)):
+            self._used_before_drawing = self._heap.used(memory)
+            self._returning = on_return(self._target, slot, self._drawn)
+        else:
+            self._returning = on_return(self._target, frame.address + saved, returned)
+
+    def _end_of_drawing(self, memory: Memory, top: unwind.Frame) -> int | None:
+        """Each path that is filled takes scratch memory. To follow all that would stall an
+        animation, so the rest of such a frame is not followed."""
+        frames = unwind.unwind(self._process, memory, top)
+        name_at = self._process.firmware.name_at
+        return next((it.return_slot for it in frames if name_at(it.at) == DRAWING), None)
+
+    def _drawn(self, halt: Halt) -> None:
+        before, self._used_before_drawing = self._used_before_drawing, None
+        if self._heap.used(halt.memory) != before:
+            # The firmware has kept something after all, perhaps in memory that the app had freed.
+            allocated = self._heap.blocks(halt.memory).allocated
+            gone = [self.live.pop(address) for address in self.live.keys() - allocated.keys()]
+            for block in (*gone, *self.freed.values()):
+                self.unwatch(block)
+            self.freed.clear()
+            for address in allocated.keys() - self.live.keys() if self._is_whole else ():
+                self.live[address] = Block(address, allocated[address], 0, None)
+        self._watch_again()
+
+    def _watch_again(self) -> None:
+        self._target.clear(*filter(None, [self._returning]))
+        self._returning = None
+        for trap in (self._entry, *(block.trap for block in self._lifted)):
+            if trap and not self._target.is_set(trap):
+                self._target.set(trap)
+        self._lifted.clear()
 
     def _allocated(self, halt: Halt, requested: int, call: Call | None) -> None:
         address, header = halt.registers[0], self._heap.header_bytes
@@ -199,7 +233,7 @@ class AllocationTracer:
     def _watch(self, block: Block, trigger: Trigger, start: int, size: int, misuse: str) -> None:
         def touched(halt: Halt) -> None:
             if self._returning:
-                # It is the heap's own code at work.
+                # It is the heap's own code, or scratch memory, at work.
                 self._target.clear(trap)
                 self._lifted.append(block)
             else:

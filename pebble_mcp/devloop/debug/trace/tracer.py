@@ -168,7 +168,7 @@ class Tracer:
             run.allocations.called(halt, call)
 
     def _check_cost(self) -> None:
-        """Give up the heap of an app that allocates all the time, as one that draws paths does."""
+        """Give up the heap of an app that allocates all the time."""
         began, stops, busy = self._window
         now = time.monotonic() + self.skipped_seconds
         elapsed, run = now - began, self.run
