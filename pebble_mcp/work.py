@@ -61,6 +61,20 @@ def shielded() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def rewording(reword: Callable[[Progress], Progress]) -> Iterator[None]:
+    """Pass the block's progress through `reword`, which may also raise to end the block."""
+    outer = _current.get(_UNWATCHED)
+
+    def relay(heard: Progress) -> None:
+        said = reword(heard)
+        with _within(outer):
+            progress(said.message, said.done, said.total)
+
+    with _within(Work(relay, cancelled=outer.cancelled)):
+        yield
+
+
 def checkpoint() -> None:
     if _current.get(_UNWATCHED).cancelled.is_set():
         raise Cancelled

@@ -7,7 +7,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from pebble_mcp.devloop.emulator import loopback
+from pebble_mcp.devloop.emulator import loopback, scratch
 from pebble_mcp.devloop.emulator.state_file import temp_folder
 from pebble_mcp.devloop.phone.client import copy_out_hook
 from pebble_mcp.errors import FileError
@@ -35,6 +35,7 @@ def environment() -> dict[str, str]:
         "PEBBLE_QEMU_PATH": str(_qemu_wrapper()),
         loopback.REAL_QEMU: os.environ.get("PEBBLE_QEMU_PATH") or "qemu-pebble",
         "PYTHONPATH": os.pathsep.join(filter(None, python_path)),
+        **scratch.environment(),
     }
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import psutil
 
+from pebble_mcp.devloop.emulator import scratch
 from pebble_mcp.devloop.sdk.process import is_alive
 from pebble_mcp.files import write_atomic
 from pebble_mcp.platforms import PLATFORMS, Platform
@@ -57,6 +58,8 @@ def path() -> Path:
 
 def temp_folder() -> Path:
     """That of the user's terminal. On macOS a host may start the server without TMPDIR."""
+    if folder := scratch.FOLDER.get():
+        return folder
     if sys.platform == "darwin" and not os.environ.get("TMPDIR"):
         with suppress(OSError, ValueError):
             return Path(os.confstr(_DARWIN_USER_TEMP_DIR) or tempfile.gettempdir())

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from pebble_mcp.platforms import Platform
 
 INSTALL_CLI = "Run `uv tool install pebble-tool --python 3.13`, then `pebble sdk install latest`."
 INSTALL_SDK = "Run `pebble sdk install latest`. This server never starts that download itself."
+
+DATA_HOME: ContextVar[Path | None] = ContextVar("data home", default=None)
+"""Stands in for `home` as the place of emulators' data."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Sdk:
 
     def emulator_data(self, platform: Platform) -> Path:
         """The emulator's flash image and its phone's storage."""
-        return home() / self.version / platform.name
+        return (DATA_HOME.get() or home()) / self.version / platform.name
 
     def program(self, name: str) -> Path | None:
         """A program of the toolchain, found as the CLI finds it."""

@@ -4,6 +4,7 @@ import base64
 import io
 import itertools
 import math
+import os
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -22,9 +23,10 @@ from pypkjs.javascript.navigator.geolocation import Geolocation
 from pebble_mcp.devloop.phone.hook import channel, script
 from pebble_mcp.devloop.phone.hook.clock import clock
 from pebble_mcp.devloop.phone.hook.patching import Function, around
-from pebble_mcp.devloop.phone.hook.protocol import TRANSFER_HEADERS
+from pebble_mcp.devloop.phone.hook.protocol import OFFLINE, TRANSFER_HEADERS
 
 _PAGE_SECONDS = 20
+_ALWAYS_OFFLINE = OFFLINE in os.environ
 
 # Whether this greenlet's requests are pypkjs's own, which no rule may answer.
 _own_request = ContextVar("own request", default=False)
@@ -56,11 +58,11 @@ class Rule:
 @dataclass
 class Network:
     rules: list[Rule] = field(default_factory=list)
-    offline: bool = False
+    offline: bool = _ALWAYS_OFFLINE
     recording: bool = False
 
     def reset(self) -> None:
-        self.rules, self.offline, self.recording = [], False, False
+        self.rules, self.offline, self.recording = [], _ALWAYS_OFFLINE, False
 
     def take_rule(self, method: str, url: str) -> Rule | None:
         for index in reversed(range(len(self.rules))):
@@ -90,7 +92,8 @@ def installing(app: str) -> None:
 
 @channel.call
 def set_network(offline: bool = False, recording: bool = False) -> None:
-    network.offline, network.recording = offline, recording or network.recording
+    network.offline = offline or _ALWAYS_OFFLINE
+    network.recording = recording or network.recording
 
 
 @channel.call

@@ -16,6 +16,8 @@ STUCK = "stuck"
 """What that file holds when the JavaScript could not be interrupted, and pypkjs has exited."""
 TRANSFER_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 """They are untrue of a body that is whole and decoded."""
+OFFLINE = "PEBBLE_MCP_PHONE_OFFLINE"
+"""With this variable the phone is offline for all its life, whatever it is told."""
 DOES_NOT_RETURN = "The app's JavaScript does not return"
 
 
