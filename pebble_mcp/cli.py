@@ -10,6 +10,7 @@ from pathlib import Path
 from pebble_mcp import __version__, settings
 from pebble_mcp.commands import (
     COULD_NOT_RUN,
+    audit,
     call,
     companion,
     console,
@@ -27,6 +28,7 @@ _COMMANDS = {
     "doctor": doctor,
     "call": call,
     "test": test,
+    "audit": audit,
     "journal": journal,
     "console": console,
     "companion": companion,

@@ -126,6 +126,7 @@ def prepare_release(
         f"Set the version to {version or 'one above the last release'} with "
         "pebble_project(action=update). Never change the UUID: it makes another app.",
         "Pass the project's flows with flow_run on every platform that the app is built for.",
+        "End one of them with the step `audit`. Fix its errors, and tell me of its warnings.",
         "Make one to five screenshots per platform: a flow with a fixed time and a `shot` for "
         "each, run with flow_run(store_dir=…). Make the store's icons with image_prep.",
         "Write release notes, and a description if the app is new.",

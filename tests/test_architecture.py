@@ -17,7 +17,8 @@ LAYERS = [
     {"settings", "platforms", "bundle", "tokens", "pages", "outcomes"},
     {"store", "design"},
     {"devloop"},
-    {"flow"},
+    # An audit is made of steps, and is one.
+    {"flow", "audit"},
     {"account", "testing"},
     {"ring", "companion"},
     {"capabilities"},

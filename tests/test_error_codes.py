@@ -41,6 +41,7 @@ FAILURES = [
     ("emu_logs", {}, "watch_error"),
     ("flow_validate", {"flow_text": "absent.flow"}, "not_found"),
     ("flow_run", {"flow_text": "jump\njump"}, "invalid_input"),
+    ("pebble_audit", {"target": "broken"}, "build_failed"),
     ("store_heart", {"app_id": APP_ID}, "network_error"),
     ("pebble_publish", {"project_dir": "broken"}, "build_failed"),
     ("timeline_pin", {"action": "delete", "pin_id": "tea"}, "locked"),

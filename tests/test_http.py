@@ -162,6 +162,7 @@ PATHS_AS_TEXT = [
     ("pebble_install", {"target": "{}.pbw"}),
     ("flow_validate", {"flow_text": "{}.flow"}),
     ("flow_run", {"flow_text": "pbw {}.pbw"}),
+    ("pebble_audit", {"target": "{}.pbw"}),
     ("emu_input", {"steps": "app {}"}),
     ("timeline_pin", {"action": "put", "pin": "{}.json"}),
 ]

@@ -23,7 +23,7 @@ def test_with_every_tier_open_the_list_is_small(fake_sdk, spawn):
     env = {"PEBBLE_API_TOKEN": "any-token"}
     listed = spawn(env=env).request("list_tools").tools
     wire = [tool.model_dump(by_alias=True, exclude_none=True, mode="json") for tool in listed]
-    assert len(wire) == 29 and len(compact(wire).encode()) <= 26_000
+    assert len(wire) == 30 and len(compact(wire).encode()) <= 26_000
     assert len(spawn("--toolset", "compact", env=env).tool_names()) <= 15
 
 

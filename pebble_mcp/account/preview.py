@@ -4,12 +4,14 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from PIL.Image import Image
 
 from pebble_mcp.account import pictures
 from pebble_mcp.account.draft import Draft
 from pebble_mcp.account.portal import Submission
+from pebble_mcp.audit import stamps
 from pebble_mcp.platforms import Platform
 from pebble_mcp.store.text import shorten
 
@@ -36,9 +38,10 @@ class Preview:
     artwork: Mapping[str, str] | None
     pbw: str
     sha256: str
+    audit: str
 
 
-def describe(draft: Draft, submission: Submission) -> Preview:
+def describe(draft: Draft, submission: Submission, cache_dir: Path) -> Preview:
     account, listing, portal = draft.standing.account, draft.standing.listing, draft.portal
     name = shorten(submission.name, 100)
     what = (
@@ -75,6 +78,7 @@ def describe(draft: Draft, submission: Submission) -> Preview:
         artwork={role: file.name for role, file in submission.artwork.items()} or None,
         pbw=str(draft.pbw),
         sha256=hashlib.sha256(submission.pbw.data).hexdigest(),
+        audit=stamps.describe(cache_dir, submission.bundle),
     )
 
 

@@ -87,7 +87,7 @@ class Publisher:
             digest=_digest(draft, submission),
         )
         Plans(self.settings.cache_dir).save(plan)
-        shown = preview.describe(draft, submission)
+        shown = preview.describe(draft, submission, self.settings.cache_dir)
         expires, not_sent = timestamp(plan.expires), tuple(draft.not_sent)
         return Planned(
             shown, draft.warnings or None, plan.id, expires, path, sheet, not_sent=not_sent

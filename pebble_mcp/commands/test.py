@@ -1,13 +1,11 @@
 """Run files or folders of flows as tests."""
 
 import argparse
-import signal
 from typing import TYPE_CHECKING
 
 from pebble_mcp import platforms
-from pebble_mcp.commands import COULD_NOT_RUN, FAILED, one_shot, show_progress
+from pebble_mcp.commands import COULD_NOT_RUN, FAILED, cancellable
 from pebble_mcp.tools.context import Call
-from pebble_mcp.work import Cancelled, Work
 
 if TYPE_CHECKING:
     from pebble_mcp.flow.suite import Case
@@ -25,15 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    work = Work(on_progress=show_progress)
-    with one_shot(options) as pipeline:
-        # Platforms run in threads, which only a cancellation reaches.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: work.cancelled.set())
-        try:
-            return work.run(lambda: _run_suite(options, pipeline.context()))
-        except Cancelled:
-            raise KeyboardInterrupt from None
+    return cancellable(options, _run_suite)
 
 
 def _run_suite(options: argparse.Namespace, call: Call) -> int:

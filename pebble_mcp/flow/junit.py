@@ -29,6 +29,10 @@ def write(cases: Sequence[Case], path: Path) -> Path:
         attachments = (f"[[ATTACHMENT|{picture}]]" for picture in dict.fromkeys(pictures))
         output = [*run.notes, *run.recovery, *map(str, run.logs), *attachments]
         ElementTree.SubElement(test, "system-out").text = "\n".join(output)
+    return save(root, path)
+
+
+def save(root: ElementTree.Element, path: Path) -> Path:
     ElementTree.indent(root)
     text = _ILLEGAL.sub("\ufffd", ElementTree.tostring(root, encoding="unicode"))
     return write_atomic(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')

@@ -43,6 +43,8 @@ class Problem:
     pictures: list[Picture] = field(default_factory=list)
     baseline: Baseline | None = None
     severity: str = "error"
+    flow: str | None = None
+    """One that shows the problem."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Part:
 
     title: str
     verdict: str
-    """`passed`, `failed` or `could not run`."""
+    """`passed`, `failed` or `could not run`; in an audit also `warning` or `note`."""
     seconds: float = 0.0
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -153,3 +153,13 @@ class Steps:
         name, `true`, `false` or `NULL`. """
     def inspect(self, what: str, expression: str = '') -> None:
         """What `emu_inspect` gives, under `inspected` in the result. """
+    def audit(self, rule: str = 'all', severity: str = 'error') -> None:
+        """Audit the app on this platform, as `pebble_audit` does, on an emulator of its own. It
+        fails on a finding of this severity or worse. """
+    def expect_no_warning(self, text: str, within: float = 2.0) -> None:
+        """None of the screen's `warnings` holds this, nor the reason for a dropped message. """
+    def expect_same(self, name: str, within: float = 5.0) -> None:
+        """The screen equals that of this flow's earlier `shot NAME`. """
+    def expect_energy(self, count: str, limit: int) -> None:
+        """Since the last `mark`, or else the launch, one of the `counts` of `inspect energy` is
+        under N: `expect energy wakeups below 20`. """

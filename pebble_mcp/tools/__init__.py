@@ -5,7 +5,7 @@ Start-up pays for these imports, so a tool imports its library when it is called
 
 import importlib
 
-_TOPICS = ("status", "store", "design", "vector", "project", "devloop", "flow", "account", "ring")
+_TOPICS = "status store design vector project devloop flow audit account ring"
 
-for _topic in _TOPICS:
+for _topic in _TOPICS.split():
     importlib.import_module(f"{__name__}.{_topic}")

@@ -35,6 +35,7 @@ def test_a_preview_shows_the_listing_and_writes_nothing(tools, either):
     assert (shown["uuid"], shown["description"]) == (UUID, "Tells the time.")
     assert shown["screenshots"] == {"emery": "emery_1.png"}
     assert shown["sha256"] == hashlib.sha256(Path("app.pbw").read_bytes()).hexdigest()
+    assert "not audited" in shown["audit"]
     assert "public at once" in shown["will"][0]
     assert len(answer.images) == 1
     with Image.open(answer["path"]) as sheet:

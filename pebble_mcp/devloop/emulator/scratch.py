@@ -1,6 +1,6 @@
 """Emulators apart from the user's: with their own record and data, and with no network.
 
-The CLI finds both through HOME and TMPDIR, so a boot gets a home that holds only a link to the SDKs.
+The CLI finds both through HOME and TMPDIR, so a boot gets a home with only a link to the SDKs.
 """
 
 import json

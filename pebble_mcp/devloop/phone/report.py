@@ -52,7 +52,7 @@ class PhoneNews:
 def news(device: Device) -> PhoneNews:
     entries = [it for it in device.logs.traffic.of_launch(Entry) if not it.reported]
     requests = [it for it in entries if isinstance(it, Request)]
-    notes = _dropped(device, entries)[-_MOST_CAUSES:]
+    notes = dropped(device, entries)[-_MOST_CAUSES:]
     if live := sum(it.by == "network" for it in requests):
         notes.append(
             f"{live} request(s) matched no rule and went out to the network. "
@@ -77,7 +77,7 @@ def causes(device: Device) -> list[str]:
             found.append(f"The phone code asked for the position, which {outcome}{unheard}.")
     latest = {(it.method, it.url): it for it in traffic.of_launch(Request)}
     found += list(filter(None, map(_trouble, latest.values())))[-_MOST_CAUSES:]
-    return found + _dropped(device, traffic.of_launch(Message))[-1:]
+    return found + dropped(device, traffic.of_launch(Message))[-1:]
 
 
 def phone_topic(device: Device, _expression: str) -> list[object]:
@@ -119,12 +119,12 @@ def _row(device: Device, entry: Entry) -> object:
     if isinstance(entry, Position):
         return {"position": entry.result}
     assert isinstance(entry, Message)
-    dropped = messages.why_dropped(device, entry) if entry.taken is False else None
+    why = messages.why_dropped(device, entry) if entry.taken is False else None
     row = {"to": entry.to, "message": named_values(device, entry), "bytes": entry.size}
-    return row | ({"dropped": dropped} if dropped else {})
+    return row | ({"dropped": why} if why else {})
 
 
-def _dropped(device: Device, entries: Sequence[Entry]) -> list[str]:
+def dropped(device: Device, entries: Sequence[Entry]) -> list[str]:
     sentences = (
         f"The watch dropped a message with {_cut(', '.join(named_values(device, it)), 60)}. "
         + messages.why_dropped(device, it)

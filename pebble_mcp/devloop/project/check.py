@@ -16,6 +16,7 @@ from pebble_mcp.devloop.project import (
     check_manifest,
     check_permissions,
     check_resources,
+    check_scripts,
 )
 from pebble_mcp.devloop.project.find import find_project
 from pebble_mcp.devloop.project.manifest import ManifestError
@@ -60,6 +61,9 @@ def problems_of(project: Project) -> list[Problem]:
         check_resources.problems(project, traits),
         check_files.problems(project, sources, traits),
         check_code.problems(project, sources, traits),
+        check_scripts.problems(
+            check_scripts.phone_scripts(sources), bundler=bool(project.get("enableMultiJS"))
+        ),
     )
     found = (problem for part in parts for problem in islice(part, MAX_PROBLEMS))
     return merged(found, [platform.name for platform in project.platforms])
@@ -119,3 +123,4 @@ def _bundle_problems(app: bundle.Bundle) -> Iterator[Problem]:
             app.appinfo.get("manifestVersion"), app.appinfo.get("usesPermissions"), by_default=False
         )
         yield from check_permissions.problems([Source(_SCRIPT, text)], app.capabilities, asked)
+        yield from check_scripts.problems([Source(_SCRIPT, text)], bundler=False)

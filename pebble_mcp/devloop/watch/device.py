@@ -1,6 +1,6 @@
 """A connected watch with all that belongs to it: camera, logs and the installed app."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -46,6 +46,8 @@ class Device:
         self.cache = Cache()
         self.settled = True
         """False if the screen was still moving when the last wait for it ended."""
+        self.skip_to_tick: Callable[[Device], object] | None = None
+        """A quicker way than waiting, for a caller that sets the time again and again."""
 
     @classmethod
     def of_emulator(cls, row: Recorded, sdk: Sdk, logs: LogBuffer) -> "Device":

@@ -277,7 +277,10 @@ def _tick_at(device: Device, moment: datetime, offset: int) -> None:
             "Use another platform or SDK for steps that set the time.",
         )
     with device.settling():
-        WatchClock(device.watch).wait(_TICK_SECONDS)
+        if device.skip_to_tick and "hold" not in device.cache.changed:
+            device.skip_to_tick(device)
+        else:
+            WatchClock(device.watch).wait(_TICK_SECONDS)
 
 
 def _send_time(device: Device, moment: datetime, offset: int) -> None:

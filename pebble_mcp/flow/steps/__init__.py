@@ -2,7 +2,7 @@
 
 import importlib
 
-_TOPICS = "basics input structure state time checks phone network settings inside inspection"
+_TOPICS = "basics input structure state time checks phone network settings inside inspection audit"
 
 for _topic in _TOPICS.split():
     importlib.import_module(f"{__name__}.{_topic}")
