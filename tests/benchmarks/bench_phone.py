@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from tests import places, probe
-from tests.benchmarks.bench_devloop import IDENTICAL_RUNS, _own_emulators
+from tests.benchmarks.bench_devloop import IDENTICAL_RUNS, own_emulators
 from tests.benchmarks.harness import Row
 from tests.clients import StdioClient
 
@@ -36,7 +36,7 @@ def run(folder):
     if not places.REAL_SDK:
         yield "needs the pebble CLI and an installed SDK"
         return
-    with contextlib.chdir(folder), _own_emulators(folder), StdioClient() as ours:
+    with contextlib.chdir(folder), own_emulators(folder), StdioClient() as ours:
         probe.with_script(SCRIPT)
         steps = f'{FLOW}storage requests={REQUESTS}\napp probe\nexpect text "Rain 10" within 60'
         logs = ours.finish("emu_input", steps=steps)["logs"]
