@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import IntFlag
 
 from pebble_mcp.devloop.debug.diagnosis.scene import Scene
+from pebble_mcp.devloop.debug.elf import thumb
+from pebble_mcp.devloop.debug.probe.memory import Unreadable
 from pebble_mcp.devloop.debug.probe.target import LR, PC, SP, Halt
 from pebble_mcp.devloop.debug.process import Process
 from pebble_mcp.devloop.debug.stack import unwind
@@ -71,8 +73,9 @@ def failed_check(halt: Halt, process: Process, run: Run | None) -> Fault:
 
 def exception(halt: Halt, process: Process, run: Run | None) -> Fault:
     memory, stacked = halt.memory, halt.registers[0]
-    status = halt.system_register(_STATUS) or 0
-    address = None
+    status, address = halt.system_register(_STATUS), None
+    if status is None:
+        return _inferred(halt, process, run)
     if status & (Status.MEMORY_ADDRESS | Status.BUS_ADDRESS):
         memory_fault = status & Status.MEMORY_ADDRESS
         address = halt.system_register(_MEMORY_ADDRESS if memory_fault else _BUS_ADDRESS)
@@ -86,7 +89,28 @@ def exception(halt: Halt, process: Process, run: Run | None) -> Fault:
         # There was no room for the exception's frame.
         frames = _with_callee(process, unwind.scan(process, memory, bottom))
         return Fault(Scene(process, run, memory, frames), overflow=True)
-    registers = _registers_before(halt, stacked)
+    return _at(halt, process, run, status, address, overflow)
+
+
+def _inferred(halt: Halt, process: Process, run: Run | None) -> Fault:
+    """Without the status registers, the stack pointer and the instruction have to tell."""
+    stacked, bottom = halt.registers[0], process.stack.start
+    overflow = stacked < bottom + _BASIC_FRAME
+    try:
+        registers = _registers_before(halt, stacked)
+    except Unreadable:
+        frames = _with_callee(process, unwind.scan(process, halt.memory, bottom))
+        return Fault(Scene(process, run, halt.memory, frames), overflow=overflow)
+    code = process.code_before(registers[PC] + 4)
+    base = thumb.base_register(code)
+    status = Status.UNDEFINED if thumb.is_undefined(code) else 0
+    return _at(halt, process, run, status, None if base is None else registers[base], overflow)
+
+
+def _at(
+    halt: Halt, process: Process, run: Run | None, status: int, address: int | None, overflow: bool
+) -> Fault:
+    memory, registers = halt.memory, _registers_before(halt, halt.registers[0])
     top, jump, returned = unwind.top(registers), None, False
     if status & Status.FETCH or not (process.function_at(top.pc) or top.pc in process.code):
         jump = top.pc

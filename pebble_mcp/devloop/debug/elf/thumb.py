@@ -36,6 +36,20 @@ def calls(image: Image, function: Symbol) -> set[int]:
     return set(filter(None, direct)) | tail_calls(image, function)
 
 
+def base_register(code: bytes) -> int | None:
+    """The register that holds the address, if the code begins with a load or a store."""
+    first = int.from_bytes(code[:2], "little")
+    if 0x5000 <= first < 0x9000:
+        return first >> 3 & 7
+    if first >> 12 == 0xC:
+        return first >> 8 & 7
+    return first & 15 if first >> 9 in (0x74, 0x7C) else None
+
+
+def is_undefined(code: bytes) -> bool:
+    return code[1:2] == b"\xde"
+
+
 def tail_calls(image: Image, function: Symbol) -> set[int]:
     """The other functions that it leaves for with a plain branch."""
     code = image.read(function.address, function.size)

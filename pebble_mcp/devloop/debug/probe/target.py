@@ -17,6 +17,7 @@ SP, LR, PC = 13, 14, 15
 
 # More in one write could fill both sides' buffers.
 _BATCH = 64
+_DEVICES = (range(0x4000_0000, 0x6000_0000), range(0xE000_0000, 1 << 32))
 _LEASE_SECONDS = 0.25
 
 
@@ -70,7 +71,10 @@ class Halt:
         self.moved = True
 
     def system_register(self, address: int) -> int | None:
-        """These belong to the core, so they have no physical address."""
+        """These belong to the core, so they have no physical address. None on QEMU 2.5, which
+        dies if a debugger reads one."""
+        if not self._target.is_modern:
+            return None
         requests = ("Qqemu.PhyMemMode:0", f"m{address:x},4", "Qqemu.PhyMemMode:1")
         data = _data(self._target.ask(*requests)[1])
         return int.from_bytes(data, "little") if data else None
@@ -96,7 +100,8 @@ class Target:
         try:
             self._remote.greet()
             # The first lets QEMU 2.5 write registers. The second reads past the app's MPU rights.
-            self._remote.ask(["qXfer:features:read:target.xml:0,10", "Qqemu.PhyMemMode:1"], "c")
+            requests = ["qXfer:features:read:target.xml:0,10", "Qqemu.PhyMemMode:1"]
+            self.is_modern = self._remote.ask(requests, "c")[1] == "OK"
         except BaseException:
             self.close()
             raise
@@ -155,9 +160,13 @@ class Target:
         return self._remote.ask([*queued, *requests], then)[len(queued) :]
 
     def read_pages(self, pages: list[int]) -> list[bytes | None]:
-        requests = [f"m{page:x},{PAGE:x}" for page in pages]
+        # A wild pointer may lead to a device, which a read would disturb.
+        plain = [page for page in pages if not any(page in it for it in _DEVICES)]
+        requests = [f"m{page:x},{PAGE:x}" for page in plain]
         batches = (requests[at : at + _BATCH] for at in range(0, len(requests), _BATCH))
-        return [_data(reply) for batch in batches for reply in self.ask(*batch)]
+        replies = (reply for batch in batches for reply in self.ask(*batch))
+        found = dict(zip(plain, map(_data, replies), strict=True))
+        return [found.get(page) for page in pages]
 
     def _table(self, trap: Trap) -> dict[int, Trap]:
         return self._breakpoints if trap.trigger is Trigger.EXECUTE else self._watchpoints
