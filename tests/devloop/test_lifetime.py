@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -179,3 +181,14 @@ def test_a_restart_by_another_server_keeps_the_kind_of_owner(fake_emulator, tool
     with Toolbox() as other:
         assert other.ok("emu_screenshot")["recovery"]
     assert len(state_file.running()) == (owner == "user")
+
+
+def test_a_boot_survives_a_cli_that_is_late_to_listen(real_emulator, tools):
+    with ThreadPoolExecutor() as pool:
+        starting = pool.submit(tools.ok, "emu_start")
+        probe.wait_for(lambda: any("-serial" in it.cmdline() for it in probe.started_here()))
+        (cli,) = (it for it in probe.started_here() if "emu-bt-connection" in it.cmdline())
+        cli.suspend()
+        time.sleep(8)
+        cli.resume()
+        assert "recovery" not in starting.result()

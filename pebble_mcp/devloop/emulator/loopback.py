@@ -22,6 +22,16 @@ def confined(arguments: list[str]) -> list[str]:
     ]
 
 
+def waiting_for_console(arguments: list[str]) -> list[str]:
+    """The CLI waits for ever for a line on the third serial port. On a busy machine it connects
+    after that line has passed, unless QEMU waits for it."""
+    ports = [at + 1 for at, argument in enumerate(arguments) if argument == "-serial"]
+    return [
+        re.sub(",(nowait|wait=off)", "", argument) if at in ports[2:3] else argument
+        for at, argument in enumerate(arguments)
+    ]
+
+
 def with_qmp(arguments: list[str]) -> list[str]:
     if "-monitor" not in arguments:
         return arguments
@@ -37,6 +47,6 @@ def with_qmp(arguments: list[str]) -> list[str]:
 if __name__ == "__main__":
     program = os.environ[REAL_QEMU]
     try:
-        os.execvp(program, [program, *with_qmp(confined(sys.argv[1:]))])
+        os.execvp(program, [program, *with_qmp(waiting_for_console(confined(sys.argv[1:])))])
     except OSError as error:
         sys.exit(f"Could not start {program}: {error.strerror}")
