@@ -17,8 +17,8 @@ from tests.clients import StdioClient, run_command
 
 PRESSES = 10
 # A shared machine's speed drifts by the minute, so the two servers alternate.
-ROUNDS = 5
-IDENTICAL_RUNS = 20
+ROUNDS = int(os.environ.get("PEBBLE_BENCH_ROUNDS", "5"))
+IDENTICAL_RUNS = 4 * ROUNDS
 
 
 def run(folder):
