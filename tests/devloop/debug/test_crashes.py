@@ -1,5 +1,6 @@
 from pebble_mcp.devloop.debug.diagnosis import hangs
 from tests.devloop.debug.faults import CRASHES, FILE, doing, launched, line, place
+from tests.fakes.phone import set_quirks
 
 
 def test_each_kind_of_crash_gives_its_cause_and_line_in_the_call_that_caused_it(tools, app):
@@ -26,6 +27,17 @@ def test_a_null_pointer_has_its_callers_and_is_reported_once(tools, app):
 
     tools.fails("emu_input", steps=launched("failed_check"))
     assert "crash" not in tools.ok("emu_input", steps="wait 0.3")
+
+
+def test_the_older_emulator_survives_a_diagnosis(tools, fake_app):
+    set_quirks("old-stub")
+    for action in ("null_callback", "recursion"):
+        failed = tools.fails("emu_input", steps=launched(action))
+        assert (failed["crash"]["kind"], failed["crash"]["line"]) == (
+            CRASHES[action][0],
+            line(action),
+        )
+        assert "recovery" not in failed
 
 
 def test_a_hang_gives_its_loop(tools, app):

@@ -1,6 +1,7 @@
 """A gdb stub with QEMU's habits: connecting halts, any byte halts, a second client waits, a
 watchpoint fires before the access, and a lost client's breakpoints stay."""
 
+import os
 import re
 import socket
 import struct
@@ -13,7 +14,9 @@ PC = 15
 
 
 class Stub:
-    def __init__(self, port):
+    def __init__(self, port, old):
+        """An `old` one is QEMU 2.5's, which dies at a read of the core's registers."""
+        self._old = old
         self.regions = {
             FLASH: bytearray(0x8000),
             RAM: bytearray(0x30000),
@@ -91,6 +94,10 @@ class Stub:
 
     def _answer(self, request):
         letter, numbers = request[0], [int(it, 16) for it in re.findall(r"[\da-f]+", request[1:])]
+        if self._old and letter == "Q":
+            return ""
+        if self._old and letter == "m" and numbers[0] >= SYSTEM:
+            os._exit(139)
         if letter in "?D":
             self.traps.clear()
         if letter in "cD":

@@ -23,7 +23,7 @@ def actions(source):
 
 class DebuggableFirmware(Firmware):
     def serve_gdb(self, port):
-        self.stub = Stub(port)
+        self.stub = Stub(port, old="old-stub" in self.quirks())
         self.cpu = system.System(self.stub, Binary(Path.home() / "firmware.elf", 0))
         self.binary = Binary(Path.home() / "app.elf", system.LOAD)
         self.app_class = FaultsApp

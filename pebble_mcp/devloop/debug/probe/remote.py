@@ -62,6 +62,13 @@ class Remote:
         self._send(b"+" + b"".join(map(packet, [*requests, then] if then else requests)))
         return [self._next() for _ in requests]
 
+    def monitor(self, command: str) -> str:
+        """What QEMU's monitor prints for a command."""
+        output, reply = "", self.ask([f"qRcmd,{command.encode().hex()}"])[0]
+        while reply.startswith("O") and reply != "OK":
+            output, reply = output + bytes.fromhex(reply[1:]).decode("latin-1"), self._next()
+        return output
+
     def interrupt(self) -> Stop:
         self._send(_INTERRUPT)
         return self.await_stop()

@@ -1,6 +1,7 @@
 """The emulated processor: halting it, reading it, and calling back at breakpoints."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ SP, LR, PC = 13, 14, 15
 
 # More in one write could fill both sides' buffers.
 _BATCH = 64
+_RAM = range(0x2000_0000, 0x2010_0000)
 _DEVICES = (range(0x4000_0000, 0x6000_0000), range(0xE000_0000, 1 << 32))
 _LEASE_SECONDS = 0.25
 
@@ -166,7 +168,15 @@ class Target:
         batches = (requests[at : at + _BATCH] for at in range(0, len(requests), _BATCH))
         replies = (reply for batch in batches for reply in self.ask(*batch))
         found = dict(zip(plain, map(_data, replies), strict=True))
-        return [found.get(page) for page in pages]
+        return [found.get(page) or self._read_protected(page) for page in pages]
+
+    def _read_protected(self, page: int) -> bytes | None:
+        """QEMU 2.5's stub obeys the MPU, which hides the end of the stack along with its guard."""
+        if self.is_modern or page not in _RAM:
+            return None
+        words = re.findall(r" 0x([\da-f]{8})", self._remote.monitor(f"xp /{PAGE // 4}xw {page:#x}"))
+        data = b"".join(int(word, 16).to_bytes(4, "little") for word in words)
+        return data if len(data) == PAGE else None
 
     def _table(self, trap: Trap) -> dict[int, Trap]:
         return self._breakpoints if trap.trigger is Trigger.EXECUTE else self._watchpoints
