@@ -62,10 +62,12 @@ def wrong_pixels(tools, root, platform, sources, **options):
 
 
 @pytest.mark.parametrize("precise", [True, False])
-@pytest.mark.parametrize("name", ["emery", "flint"])
-def test_the_emulator_draws_the_preview(real_emulator, tools, machine, name, precise):
+@pytest.mark.parametrize("platform", ["emery", "flint"])
+def test_the_emulator_draws_the_preview(real_emulator, tools, machine, platform, precise):
     sources = {feature: svg(body) for feature, body in FEATURES.items()}
     for fill, width in [("#000", 0), ("none", 1), ("#aaa", 2), ("#aaa", 3), ("none", 5)]:
         sources[f"circles {fill} {width}"] = circles(fill, width)
-    counts = wrong_pixels(tools, machine / "app", platforms.find(name), sources, precise=precise)
+    counts = wrong_pixels(
+        tools, machine / "app", platforms.find(platform), sources, precise=precise
+    )
     assert {source: count for source, count in counts.items() if count} == {}
