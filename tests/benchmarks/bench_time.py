@@ -2,7 +2,7 @@
 
 from pebble_mcp import Watch
 from tests import places, timekeeper
-from tests.benchmarks.bench_devloop import _own_emulators
+from tests.benchmarks.bench_devloop import own_emulators
 from tests.benchmarks.harness import Row, median_ms
 
 # Name, the face's parts, minutes to advance, and the goal.
@@ -17,7 +17,7 @@ def run(folder):
         yield "needs the pebble CLI and an SDK after 4.9.148"
         return
     timekeeper.make(folder)
-    with _own_emulators(folder), Watch("emery") as watch:
+    with own_emulators(folder), Watch("emery") as watch:
         for name, parts, minutes, goal in _CASES:
             watch.run(timekeeper.start("2026-05-04T10:08:30", parts))
             seconds = median_ms(lambda: watch.advance(f"{minutes}m"), runs=1) / 1000  # noqa: B023
