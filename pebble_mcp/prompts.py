@@ -110,7 +110,7 @@ def debug_crash(
         "Read the code at that line. Usual causes: a create or malloc that returned NULL as the "
         "heap ran out; a layer or timer used after its window unloaded; a text layer that points "
         "at a local buffer; a dict_find result used unchecked. pebble_api says who owns what.",
-        "If the cause is unclear, call emu_inspect just before the crash: variables, heap, stack "
+        "If the cause is unclear, put the step `inspect` before the crash: variables, heap, stack "
         "and calls. The step `expect no leak` finds what fills the heap.",
         "Fix the cause wherever it occurs, pass the flow, and tell me what it was.",
     )
