@@ -72,7 +72,8 @@ def under_quick_view(runs: Runs) -> Iterator[Suspect]:
     for run in runs.of("states"):
         for before, after in zip(run.tagged("uncovered"), run.tagged("covered"), strict=False):
             lines = sorted(before.lines, key=lambda line: -line.box[3])
-            lost = [it for it in lines if it.box[1] + it.box[3] > top and it.text not in after.text]
+            said = " ".join(after.text)
+            lost = [it for it in lines if it.box[1] + it.box[3] > top and it.text not in said]
             if not lost or not before.still or not _is_unmoved(before, after, top):
                 continue
             yield Suspect(
