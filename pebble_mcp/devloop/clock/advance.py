@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pebble_mcp import work
 from pebble_mcp.devloop.clock import driver
 from pebble_mcp.devloop.clock.driver import Driver, State
+from pebble_mcp.devloop.watch import state
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.devloop.watch.link import ANSWER_SECONDS, Wedged
 from pebble_mcp.devloop.watch.logs import LogLine
@@ -42,12 +43,16 @@ def advance(device: Device, seconds: int, is_fault: Callable[[LogLine], bool]) -
     clock = driver.load(device)
     device.watch.phone.require_hook()
     with _stepping(device, clock) as start:
+        if start.holding:
+            # A wakeup's timer has run on while the clock was held. This makes the firmware set it
+            # again, from the clock.
+            state.repeat_time(device, start.epoch)
         return _Run(device, clock, start, seconds).until(is_fault)
 
 
 def spelt(seconds: float) -> str:
     """Like `3h 5m`."""
-    parts, rest = [], int(seconds)
+    parts, rest = [], round(seconds)
     for unit, size in UNITS.items():
         count, rest = divmod(rest, size)
         parts += [f"{count}{unit}"] if count else []
@@ -142,8 +147,8 @@ def _stepping(device: Device, clock: Driver) -> Iterator[State]:
 
 def _await(clock: Driver, *, stepping: bool) -> State:
     deadline = time.monotonic() + stretched(ANSWER_SECONDS)
-    while (state := clock.exchange()).stepping != stepping:
+    while (seen := clock.exchange()).stepping != stepping:
         if time.monotonic() > deadline:
             raise Wedged("Its tick interrupt does not run.")
         work.sleep(work.POLL_SECONDS)
-    return state
+    return seen

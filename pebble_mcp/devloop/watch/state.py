@@ -78,6 +78,11 @@ def mark_time_changed(device: Device) -> None:
     _mark(device, "time")
 
 
+def repeat_time(device: Device, seconds: int) -> None:
+    """Set the clock to the time that it has, in the zone that it has."""
+    _send_time(device, local_time_at(device, seconds), 0)
+
+
 def local_time_at(device: Device, seconds: int) -> datetime:
     """The watch tells only UTC. Its zone is the one set last, or else this machine's."""
     name = device.cache.zone
