@@ -227,7 +227,7 @@ class Firmware:
         elif released == BACK and (held_for > _FORCE_QUIT_SECONDS or not self.hung):
             self._leave()
             self.send(TIME, struct.pack(">BI", 1, self._now()))
-        elif released and held_for >= _DEBOUNCE_SECONDS:
+        elif released and held_for >= _DEBOUNCE_SECONDS and "stalls-in-press" not in self.quirks():
             self._tell("on_long_click" if held_for > _LONG_SECONDS else "on_click", released)
 
     def _announce(self, command, uuid):
