@@ -87,7 +87,7 @@ def test_a_log_line_that_is_not_utf_8_arrives(tools, any_phone):
     source = probe.make() / probe.C_FILE
     lines = (
         r'APP_LOG(APP_LOG_LEVEL_INFO, "caf\xe9"); // logs bytes: 636166e9',
-        f'APP_LOG(APP_LOG_LEVEL_INFO, "{"é" * 200}"); // logs bytes: {"c3a9" * 50}c3',
+        f'APP_LOG(APP_LOG_LEVEL_INFO, "{"é" * 200}"); // logs bytes: {"c3a9" * 40}c3',
         f'APP_LOG(APP_LOG_LEVEL_INFO, "a{"é" * 200}");',
         "s_window = window_create();",
     )
