@@ -9,6 +9,7 @@ from pebble_mcp.devloop.emulator.framebuffer import Framebuffer, core
 from pebble_mcp.devloop.emulator.monitor import Monitor
 from pebble_mcp.devloop.watch.connection import Watch
 from pebble_mcp.devloop.watch.frame import Frame
+from pebble_mcp.devloop.watch.link import Wedged
 from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import WatchError
 
@@ -19,7 +20,6 @@ SETTLE_SECONDS = 1.5
 
 _POLL_SECONDS = 0.012
 _BUSY_SECONDS = 2.0
-# Not stretched: some 20 s into a hang, the firmware's own queues can overflow.
 _HANG_SECONDS = 4
 # A real watch's watchdog holds a hung app back for 0.3 s now and then, in which the watch answers.
 _RESPONSIVE_SECONDS = 0.6
@@ -128,9 +128,15 @@ class Camera:
         """Whether the app keeps the processor for seconds on end, and draws nothing meanwhile."""
         watch, picture = self._watch, self.peek()
         blocked = responsive = 0.0
-        while blocked < _HANG_SECONDS:
+        while blocked < stretched(_HANG_SECONDS):
             began = time.monotonic()
-            watch.probe()
+            try:
+                watch.probe()
+            except Wedged:
+                # Some 20 s into a hang, the firmware's own queues can overflow and stop it.
+                if blocked < _HANG_SECONDS:
+                    raise
+                break
             work.sleep(_POLL_SECONDS)
             # A long pause is the machine's, and proves neither.
             passed = time.monotonic() - began
