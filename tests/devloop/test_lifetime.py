@@ -100,7 +100,7 @@ def test_the_users_own_qemu_is_used_and_confined(fake_emulator, tools, monkeypat
     tools.ok("emu_start")
     (arguments,) = phone.notes("qemu")
     assert arguments[-1] == "mine"
-    assert [word.split(":")[1] for word in arguments if "tcp:" in word] == ["127.0.0.1"] * 2
+    assert [word.split(":")[1] for word in arguments if "tcp:" in word] == ["127.0.0.1"] * 3
 
 
 def test_the_cli_only_builds_and_boots_and_never_sees_the_token(fake_emulator, tools, monkeypatch):
