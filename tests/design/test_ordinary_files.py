@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from PIL import Image, PngImagePlugin
 
+from pebble_mcp.design.svg import rasterize
 from pebble_mcp.tools.context import Scope
-from tests.design.drawings import svg
+from tests.design.drawings import converted, drawn, mismatch, svg
 from tests.fakes.projects import make_project, png
 
 
@@ -43,6 +44,20 @@ def test_a_fractional_view_box_keeps_its_scale(tools):
 def test_a_path_that_only_moves_gets_a_note(tools):
     answer = tools.ok("pdc_convert", svg_text=svg('<path d="M4 4"/><path d="M2 2H30V30Z"/>'))
     assert "only moves" in answer["warnings"][0]
+
+
+def test_a_mosaic_of_3000_rectangles_is_converted():
+    inks = ("red", "blue", "lime")
+    tiles = svg(
+        "".join(
+            f'<rect x="{n % 60 * 3}" y="{n // 60 * 4}" width="3" height="4" fill="{inks[n % 3]}"/>'
+            for n in range(3000)
+        ),
+        'viewBox="0 0 180 200"',
+    )
+    pdc = converted(tiles)
+    assert "fills end on whole pixels" in pdc.warnings[0]
+    assert mismatch(drawn(pdc.data), rasterize(tiles).image) == 0
 
 
 def test_a_png_with_much_metadata_opens(tools, machine):

@@ -27,6 +27,8 @@ _WIDEST_ROUNDED = 8
 _FINEST_EDGE = 1 / 3
 _HAIRLINE = 0.2
 _SMALLEST_AREA = 0.15
+# Trying every way of drawing each area takes about 10 s for this much of `limits.DRAWING`.
+_MOST_SEARCHED = 300_000
 _ROUGH = "as a bare fill, its thin parts can vanish and its holes can show a seam."
 
 
@@ -39,13 +41,18 @@ class Translator:
     commands: list[Command] = field(default_factory=list)
     solids: int = 0
     """How many filled areas wider than a hairline have been drawn."""
+    _hurried: bool = False
     _reaches: list[tuple[range, range]] = field(default_factory=list)
     """The columns and rows that each command can touch."""
 
     def check_effort(self, shapes: Iterable[Shape]) -> None:
         """Refuses, before any is drawn, shapes that would take too long."""
+        total = 0
         for shape in shapes:
-            limits.DRAWING.spend(round(sum(self._efforts(shape))))
+            effort = round(sum(self._efforts(shape)))
+            limits.DRAWING.spend(effort)
+            total += effort
+        self._hurried = total > _MOST_SEARCHED
 
     def _efforts(self, shape: Shape) -> Iterator[float]:
         """Low estimates, from timing. What may be left out, or is drawn cheaply, is not counted."""
@@ -223,7 +230,10 @@ class Translator:
             if self._blots(shape, width):
                 continue
             self.solids += width >= _HAIRLINE
-            if self.precise and not chequered:
+            if self.precise and not chequered and self._hurried:
+                way = fills.quick(piece)
+                self.notes.add("<svg>", "it has so many shapes that fills end on whole pixels.")
+            elif self.precise and not chequered:
                 way = fills.best(piece, self.screen, [[circle]] if circle else [])
             elif circle and circle.radius:
                 way = [circle]

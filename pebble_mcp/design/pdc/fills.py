@@ -35,6 +35,11 @@ def plain(piece: Region, precise: bool) -> Way:
     return [Command(Kind.PRECISE_PATH if precise else Kind.PATH, _contour(rings), _INK)]
 
 
+def quick(piece: Region) -> Way:
+    """The way that is usually closest in whole pixels, with none drawn or compared."""
+    return _thinly_edged(piece) or plain(piece, True)
+
+
 def best(piece: Region, screen: type[Canvas], others: Sequence[Way] = ()) -> Way:
     """`piece` is one outer ring and its holes."""
     box = bounds(piece[0])
