@@ -175,6 +175,8 @@ class Draft:
             )
         elif listing and listing.type != ("watchface" if bundle.watchface else "watchapp"):
             self.warnings.append(f"The store lists it as a {listing.type}; this bundle is not one.")
+        for message, fix in self.portal.bundle_faults(bundle, self.is_release):
+            self._fail(message, fix)
         for platform, binary in bundle.binaries.items():
             if (size := len(binary.resources or b"")) > platform.store_resources:
                 self._fail(

@@ -1,7 +1,7 @@
 """What publishing needs from a store. Core and Rebble each have a subclass of `Portal`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -105,6 +105,10 @@ class Portal(ABC):
 
     @abstractmethod
     def required_artwork(self, watchface: bool) -> Sequence[str]: ...
+
+    def bundle_faults(self, bundle: Bundle, is_release: bool) -> Iterable[tuple[str, str]]:
+        """What this store alone refuses in a bundle, each with its fix."""
+        return ()
 
     @abstractmethod
     def writes(self, submission: Submission, standing: Standing) -> Writes: ...

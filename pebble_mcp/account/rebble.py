@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any
 from urllib.parse import quote
 
-from pebble_mcp import work
+from pebble_mcp import platforms, work
 from pebble_mcp.account.portal import (
     MAX_SCREENSHOTS,
     Account,
@@ -19,7 +19,7 @@ from pebble_mcp.account.portal import (
 )
 from pebble_mcp.account.service import dig
 from pebble_mcp.bundle import Bundle
-from pebble_mcp.errors import NotFoundError
+from pebble_mcp.errors import NotFoundError, quoted
 from pebble_mcp.platforms import Platform
 from pebble_mcp.store.ids import parse_app_id
 
@@ -33,6 +33,18 @@ _CATEGORIES = {
     "games": "Games",
 }
 _ARTWORK_FIELDS = {"icon_small": "small_icon", "icon_large": "large_icon", "banner": "banner"}
+# What the server requires in a bundle's appinfo.json, and the manifest's key that gives it.
+_APPINFO_FIELDS = {
+    "uuid": "pebble.uuid",
+    "versionLabel": "version",
+    "sdkVersion": "pebble.sdkVersion",
+    "appKeys": "pebble.messageKeys",
+    "longName": "pebble.displayName",
+    "shortName": "pebble.displayName",
+    "targetPlatforms": "pebble.targetPlatforms",
+    "watchapp": "pebble.watchapp",
+    "resources": "pebble.resources",
+}
 
 
 class Rebble(Portal):
@@ -80,6 +92,26 @@ class Rebble(Portal):
 
     def required_artwork(self, watchface: bool) -> Sequence[str]:
         return () if watchface else ("icon_large", "banner")
+
+    def bundle_faults(self, bundle: Bundle, is_release: bool) -> Iterator[tuple[str, str]]:
+        info = bundle.appinfo
+        missing = {field: key for field, key in _APPINFO_FIELDS.items() if field not in info}
+        if not is_release and "watchapp" in info and dig(info, "watchapp", "watchface") is None:
+            missing["watchapp.watchface"] = "pebble.watchapp.watchface"
+        if missing:
+            yield (
+                f"The bundle's appinfo.json lacks what Rebble requires: {', '.join(missing)}.",
+                f"Set {', '.join(dict.fromkeys(missing.values()))} in package.json, and build.",
+            )
+        targets = info.get("targetPlatforms")
+        # The server wants a screenshot for each target of a new app, and we send one per binary.
+        taken = platforms.NAMES if is_release else [item.name for item in bundle.platforms]
+        for target in targets if isinstance(targets, list) else ():
+            if target not in taken:
+                yield (
+                    f"targetPlatforms names {quoted(str(target))}, which has no binary here.",
+                    "Remove it from pebble.targetPlatforms in package.json, and build.",
+                )
 
     def writes(self, submission: Submission, standing: Standing) -> Writes:
         form = {"release_notes": submission.release_notes}

@@ -45,6 +45,22 @@ def test_a_problem_is_named(tools, core, arguments, wanted):
     assert wanted in problems(tools, **new_face(**arguments()))
 
 
+@pytest.mark.parametrize(
+    ("info", "wanted"),
+    [
+        ({"targetPlatforms": ..., "appKeys": ...}, "Rebble requires: appKeys, targetPlatforms"),
+        ({"watchapp": {}}, "Set pebble.watchapp.watchface in package.json"),
+        ({"targetPlatforms": ["emery", "chalk"]}, "chalk"),
+    ],
+)
+def test_what_rebble_requires_of_a_bundle_is_named(tools, rebble, info, wanted):
+    assert wanted in problems(tools, **new_face(project_dir=pbw(info=info)))
+
+
+def test_core_does_not_require_those_fields(tools, core):
+    assert tools.ok("pebble_publish", **new_face(project_dir=pbw(info={"appKeys": ...})))["plan"]
+
+
 def test_a_password_in_the_source_link_is_refused_unseen(tools, core):
     answer = tools.fails("pebble_publish", **new_face(source="https://me:hunter2@example.org/app"))
     assert "hunter2" not in answer.raw

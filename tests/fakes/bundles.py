@@ -37,7 +37,10 @@ def make_pbw(
     info=None,
     ram=1024,
 ):
-    """A bundle's bytes. The platform "" is a binary at the root, as in SDK 2."""
+    """A bundle's bytes. The platform "" is a binary at the root, as in SDK 2.
+
+    A key of `info` whose value is `...` is left out.
+    """
     app = binary(uuid, name, watchface, code, ram)
     appinfo = {
         "uuid": uuid,
@@ -51,7 +54,8 @@ def make_pbw(
         "appKeys": {},
         "resources": {"media": []},
     }
-    files = {"appinfo.json": json.dumps(appinfo | (info or {}))}
+    kept = {key: value for key, value in (appinfo | (info or {})).items() if value is not ...}
+    files = {"appinfo.json": json.dumps(kept)}
     if javascript is not None:
         files["pebble-js-app.js"] = javascript
     for platform in platforms:
