@@ -1,5 +1,7 @@
+import base64
 import io
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -69,3 +71,21 @@ def test_any_result_fits_its_budget_and_keeps_its_keys(built, data):
 def test_a_picture_is_shown_at_a_size_that_a_model_reads(built, size, shown):
     (png,) = built(Reply({}, [Image.new("RGB", size)])).images
     assert Image.open(io.BytesIO(png)).size == shown
+
+
+@pytest.mark.parametrize(("count", "side"), [(1, 1400), (5, 400)])
+def test_the_pictures_of_a_result_stay_well_under_a_megabyte(built, count, side):
+    noise = Image.frombytes("RGB", (side, side), random.Random(1).randbytes(side * side * 3))
+    images = built(Reply({}, [noise] * count)).images
+    assert sum(len(base64.b64encode(image)) for image in images) <= 600_000
+    assert [Image.open(io.BytesIO(image)).width >= 250 for image in images] == [True] * count
+
+
+def test_a_sheet_of_dithered_screens_is_squeezed_without_loss(built):
+    levels = bytes(value % 4 * 85 for value in random.Random(1).randbytes(700 * 700 * 3))
+    sheet = Image.frombytes("RGB", (700, 700), levels)
+    (image,) = built(Reply({}, [sheet])).images
+    assert len(image) <= 450_000
+    assert (
+        Image.open(io.BytesIO(image)).convert("RGBA").tobytes() == sheet.convert("RGBA").tobytes()
+    )

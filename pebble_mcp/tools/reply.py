@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 TEXT_BYTES = 4000
 LONG_TEXT_BYTES = 64_000
 """For a caller who asked for more than the default."""
+PICTURE_BYTES = 450_000
+"""For all of a result's. In base64 that is 600 KB, and Claude Desktop refuses a result of 1 MB."""
 
 # Models misread watch-sized glyphs, and hosts shrink anything over about 1,500 px.
 _READABLE_SIDE = 400
@@ -65,7 +67,7 @@ def build(
     text = compact(redacted(body, secrets))
     if len(text.encode()) > reply.budget:
         text = _cut(text, reply.budget, workspace)
-    images = [_png(picture) for picture in reply.pictures]
+    images = _within_budget(reply.pictures)
     return Result(text, images, error is not None, reply.updates)
 
 
@@ -158,16 +160,43 @@ def _shortenable(holder: Any, key: Any) -> Iterator[tuple[Any, Any]]:
             yield from _shortenable(value, inner)
 
 
-def _png(picture: "Image") -> bytes:
+def _within_budget(pictures: Sequence["Image"]) -> list[bytes]:
+    images = [_png(_readable(picture)) for picture in pictures]
+    if sum(map(len, images)) <= PICTURE_BYTES:
+        return images
+    share = PICTURE_BYTES // len(images)
+    return [
+        image if len(image) <= share else _squeezed(_readable(picture), share)
+        for picture, image in zip(pictures, images, strict=True)
+    ]
+
+
+def _squeezed(picture: "Image", most: int) -> bytes:
+    """A watch's colours all fit in a palette, so that comes before any shrinking."""
+    from PIL.Image import Resampling
+
+    picture = picture.convert("RGBA")
+    while len(image := _png(picture.quantize(256), level=9)) > most and min(picture.size) > 1:
+        scale = min(0.9, math.sqrt(most / len(image)))
+        width, height = (max(1, int(side * scale)) for side in picture.size)
+        picture = picture.resize((width, height), Resampling.BOX)
+    return image
+
+
+def _readable(picture: "Image") -> "Image":
     from PIL.Image import Resampling
 
     longest = max(picture.size)
     if longest > _LARGEST_SIDE:
         size = [max(1, side * _LARGEST_SIDE // longest) for side in picture.size]
-        picture = picture.convert("RGBA").resize((size[0], size[1]), Resampling.BOX)
-    elif (scale := -(-_READABLE_SIDE // longest)) > 1:
+        return picture.convert("RGBA").resize((size[0], size[1]), Resampling.BOX)
+    if (scale := -(-_READABLE_SIDE // longest)) > 1:
         size = [side * scale for side in picture.size]
-        picture = picture.resize((size[0], size[1]), Resampling.NEAREST)
+        return picture.resize((size[0], size[1]), Resampling.NEAREST)
+    return picture
+
+
+def _png(picture: "Image", level: int = 1) -> bytes:
     encoded = io.BytesIO()
-    picture.save(encoded, "PNG", compress_level=1)
+    picture.save(encoded, "PNG", compress_level=level)
     return encoded.getvalue()
