@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pebble_mcp.testing.watch import Watch
 
 __all__ = ["Observation", "PebbleError", "Watch", "__version__"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on use, since every server start and every pytest run passes through here.
 _HOMES = {

@@ -12,6 +12,8 @@ from pebble_mcp.tools.arguments import Arg, Parameter
 from pebble_mcp.tools.context import Scope, service
 
 ProjectDir = Annotated[str, Arg("The project's folder")]
+# The compact toolset lacks the audit's tool, so plans name its step.
+_AUDIT = "Audit it: run a flow that ends with `audit`. Fix its errors, and tell me of its warnings."
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,12 @@ def make_watchface(
         "read its text, warnings and logs.",
         "Try the hard cases with emu_input(steps=…): `time 2026-09-30T23:58`, `clock 12h`, "
         "`battery 5`, `bluetooth off`, `quickview on`.",
-        "Put those steps in the project's flow, each with an `expect text` or a `shot`, and pass "
-        "flow_run on emery, gabbro (round) and flint (black and white). Show me the shots.",
+        "If it has phone code, test that with no network: `location 52.5 13.4`, "
+        "`http * 200 {}` with a real answer's JSON, then `http * 503` and `http offline`.",
+        "Put those steps in the project's flow, each with an `expect text` or a `shot`. End it "
+        "with a long run: `mark`, `advance 3h`, `expect no leak`. Pass flow_run on emery, gabbro "
+        "(round) and flint (black and white).",
+        f"{_AUDIT} Show me the shots.",
     )
 
 
@@ -90,6 +96,7 @@ def port_app(
         f"them with pebble_project(action=add_resource, variant={platform}).",
         f"Call pebble_install(platform={platform}) and walk through every screen with emu_input, "
         "until nothing is clipped or unreadable.",
+        _AUDIT,
         "Pass the flow on the old platforms with their baselines unchanged, then store baselines "
         f"for {platform}. Show me the shots side by side.",
     )
@@ -126,7 +133,7 @@ def prepare_release(
         f"Set the version to {version or 'one above the last release'} with "
         "pebble_project(action=update). Never change the UUID: it makes another app.",
         "Pass the project's flows with flow_run on every platform that the app is built for.",
-        "End one of them with the step `audit`. Fix its errors, and tell me of its warnings.",
+        _AUDIT,
         "Make one to five screenshots per platform: a flow with a fixed time and a `shot` for "
         "each, run with flow_run(store_dir=…). Make the store's icons with image_prep.",
         "Write release notes, and a description if the app is new.",

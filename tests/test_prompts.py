@@ -31,9 +31,10 @@ def test_a_plan_names_only_what_the_compact_toolset_has(prompt):
 
 
 def test_the_steps_that_a_plan_quotes_are_valid(tools):
-    line = next(row for row in text_of(prompts.PROMPTS[0]).splitlines() if "hard cases" in row)
-    flow = parser.load("\n".join(re.findall("`(.*?)`", line)), tools.pipeline.context().workspace)
-    assert (len(flow.steps), flow.errors) == (5, [])
+    quoted = re.findall("`(.*?)`", text_of(prompts.PROMPTS[0]))
+    steps = [step for step in quoted if step not in ("expect text", "shot")]
+    flow = parser.load("\n".join(steps), tools.pipeline.context().workspace)
+    assert (len(flow.steps), flow.errors) == (13, [])
 
 
 def test_a_port_warns_of_what_that_screen_breaks():
