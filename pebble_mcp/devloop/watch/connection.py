@@ -106,8 +106,9 @@ class Watch:
         return self._asked_at is not None
 
     def time(self, seconds: float, *first: Any) -> int | None:
-        """The watch's clock, in UTC. It is answered below the app's priority, so an answer also
-        shows that the app has nothing left to do, and None that it is still busy."""
+        """The watch's clock, in UTC. It is answered below the app's priority, so None means
+        that the app keeps the processor. An answer shows only that it does not: it may be idle,
+        or asleep inside a handler."""
         with self.link.listening(TimeMessage) as inbox:
             # Requests that pile up behind a busy app fill the firmware's queue, which resets it.
             if first or time.monotonic() - (self._asked_at or -math.inf) > _LOST_SECONDS:

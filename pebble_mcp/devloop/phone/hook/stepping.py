@@ -41,7 +41,7 @@ def step_to(date: float, seconds: float) -> dict[str, Any]:
         if not _is_idle():
             gevent.sleep(_PAUSE_SECONDS)
             continue
-        # The watch tells the time only when its app is idle, and after all else that it had to
+        # The watch tells the time only when its app waits, and after all else that it had to
         # send. Requests must not pile up behind a busy app.
         asked = _watch_idle.is_set()
         if asked:
