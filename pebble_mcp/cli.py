@@ -58,7 +58,9 @@ def _parser() -> argparse.ArgumentParser:
     # Suppressed defaults let a flag stand before or after the command.
     common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     common.add_argument("--config", type=Path, metavar="FILE", help="the settings file")
-    common.add_argument("--toolset", type=str.lower, choices=settings.SERVER_TOOLSETS)
+    common.add_argument(
+        "--toolset", type=str.lower, choices=settings.SERVER_TOOLSETS, help="which tools are listed"
+    )
     common.add_argument("--read-only", action="store_true", help="only tools that change nothing")
     common.add_argument(
         "--print-config", action="store_true", help="show each setting and where it came from"

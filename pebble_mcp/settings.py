@@ -150,43 +150,84 @@ _DATA = platformdirs.user_data_path("pebble-mcp", appauthor=False)
 
 @dataclass(frozen=True)
 class Settings:
-    """A field `name` is the file's key `name` and the variable `PEBBLE_MCP_NAME`."""
+    """A field `name` is the file's key `name` and the variable `PEBBLE_MCP_NAME`.
+
+    The fields' docstrings are the manual's table of settings.
+    """
 
     repo_root: Path = _setting(Path(), _path)
+    """Where relative paths in tool calls start."""
     out_dir: Path = _setting(_CACHE / "out", _path)
+    """Where pictures and reports go."""
     out_max_mb: int = _setting(200, _number(int, 1, 100_000))
+    """Above this, the oldest output is deleted, except that of the last hour. An `out_dir` that you
+    set is never pruned."""
     cache_dir: Path = _setting(_CACHE, _path)
+    """Holds what can be fetched or built again. Safe to delete."""
     data_dir: Path = _setting(_DATA, _path)
+    """Holds the journal, the console's tokens and the companion. Back it up."""
     toolset: str = _setting("all", _one_of(*SERVER_TOOLSETS))
+    """Which tools are listed: `all`, `compact`, `ring` or `companion`."""
     read_only: bool = _setting(False, _switch)
+    """List only tools that change nothing beyond the output folder and the cache."""
     call_seconds: float = _setting(45.0, _number(float, 0.1, 3600))
+    """After this, long work returns a `job` and continues; other calls are stopped. Keep it 10 s
+    below your MCP host's timeout."""
     window: str = _setting("auto", _one_of("auto", "never"))
+    """`auto` shows the emulator's window where there is a display; `never` hides it."""
     debug: str = _setting("memory", _one_of("memory", "crashes", "off"))
+    """What the debugger always tracks: `memory` (crashes, the heap and vibrations), `crashes` or
+    `off`."""
     store: str = _setting("core", _one_of("core", "rebble"))
+    """Which appstore to use: `core` (Core Devices) or `rebble`."""
     store_url: str | None = _setting(None, _origin)
+    """Another server with the store's API."""
     search_url: str | None = _setting(None, _origin)
+    """Another search index. With only `store_url` set, search uses a local catalogue."""
     timeline_url: str | None = _setting(None, _origin)
+    """Another timeline server than Rebble's."""
     login_url: str | None = _setting(None, _origin)
+    """Another server than Core's for refreshing the account of `pebble login`."""
     api_token: str | None = _setting(None, _text, secret=True, variable="PEBBLE_API_TOKEN")
+    """Unlocks the account tools: the store's bearer token, or the word `pebble-login`."""
     timeline_user_token: str | None = _setting(None, _text, secret=True)
+    """For one user's pins: what `Pebble.getTimelineToken()` gives on their phone."""
     timeline_api_key: str | None = _setting(None, _text, secret=True)
+    """For shared pins: the app's key from Rebble's developer portal."""
     http_token: str | None = _setting(None, _text, secret=True)
+    """A bearer token for HTTP that grants everything the server offers."""
     http_tokens: tuple[HttpToken, ...] = _setting((), _tokens, secret=True)
+    """File only: more tokens, as tables of `token` and optionally `toolset` and `read_only`."""
     console_token: str | None = _setting(None, _text, secret=True)
+    """A token that signs in to the console."""
     host: str = _setting("127.0.0.1", _text)
+    """The address on which `serve --http` listens."""
     port: int = _setting(8765, _number(int, 0, 65535))
+    """Its port. 0 takes any free one."""
     allowed_hosts: tuple[str, ...] = _setting((), _host_names)
+    """Other names of this server, such as a tunnel's. In a variable, separate them with commas."""
     requests_per_minute: int = _setting(600, _number(int, 1, 1_000_000))
+    """The HTTP rate limit for each token."""
     timezone: str | None = _setting(None, _zone)
+    """The zone of spoken times, such as `America/New_York`. By default, the machine's."""
     ring_pins: bool = _setting(False, _switch)
+    """Whether the ring's `schedule` also sends a timeline pin. Needs `timeline_user_token`."""
     ring_flows: tuple[tuple[str, Path], ...] = _setting((), _named_paths)
+    """File only: the flows that the ring may run, as a table of `"spoken name" = "path"`."""
     web_search_url: str | None = _setting(None, _origin)
+    """A SearXNG server with its JSON format turned on, for the ring."""
     model_url: str | None = _setting(None, _origin)
+    """An OpenAI-compatible server for the ring, such as `http://127.0.0.1:11434/v1`."""
     model: str | None = _setting(None, _text)
+    """The model's name on that server."""
     model_key: str | None = _setting(None, _text, secret=True)
+    """That server's key, if it needs one."""
     model_daily_tokens: int = _setting(50_000, _number(int, 0, 1_000_000_000))
+    """The model's budget for one day in `timezone`."""
     companion_name: str = _setting("Pip", _short_text)
+    """The pet's name, up to 30 characters."""
     companion_pronouns: str = _setting("they/them", _short_text)
+    """Its pronouns, up to 30 characters."""
     sources: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Where each value that is not a default came from."""
     file: Path | None = field(default=None, compare=False)

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from pebble_mcp import settings
 from pebble_mcp.errors import InputError
-from tests.places import REPO
 
 SAMPLE = """\
 store = "rebble"
@@ -111,8 +110,3 @@ def test_any_value_is_read_or_explained(load, name, value):
         assert name in [row[0] for row in load(f"{name} = {value}").rows()]
     except InputError as error:
         assert name in error.what
-
-
-def test_the_manual_has_every_setting():
-    manual = (REPO / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `([a-z_]+)` \|", manual, re.MULTILINE)) == set(settings.VARIABLES)

@@ -28,9 +28,15 @@ def test_with_every_tier_open_the_list_is_small(fake_sdk, spawn):
 
 
 def test_links_between_the_docs_lead_somewhere():
-    for page in [*REPO.glob("*.md"), *REPO.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings}
+
+    for page in [*REPO.glob("*.md"), *REPO.glob("docs/**/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name} links to {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {file}#{anchor}"
 
 
 def test_the_desktop_bundle_holds_a_package_that_starts(tmp_path):

@@ -8,8 +8,8 @@ from pebble_mcp.work import Work
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tool")
-    parser.add_argument("arguments", nargs="*", metavar="key=value")
+    parser.add_argument("tool", help="its name, such as color_nearest")
+    parser.add_argument("arguments", nargs="*", metavar="key=value", help="a list is key=a,b")
 
 
 def run(options: argparse.Namespace) -> int:

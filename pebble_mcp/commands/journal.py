@@ -28,16 +28,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     listing = action("list", "the newest entries; the default")
     search = action("search", "the entries that have all of these words, in any form")
-    search.add_argument("words", nargs="+", metavar="WORD")
+    search.add_argument("words", nargs="+", metavar="WORD", help="in any order")
     for each in (listing, search):
-        each.add_argument("--limit", type=_count, default=_SHOWN, help="0 shows all")
+        each.add_argument(
+            "--limit", type=_count, default=_SHOWN, help=f"default {_SHOWN}; 0 for all"
+        )
     export = action("export", "every entry, oldest first")
     export.add_argument("file", nargs="?", type=Path, help=".json or .csv; by default stdout")
     export.set_defaults(act=_export)
     delete = action("delete", "erase entries for good")
     which = delete.add_mutually_exclusive_group(required=True)
-    which.add_argument("ids", nargs="*", type=_count, default=[], metavar="ID")
-    which.add_argument("--all", action="store_true")
+    which.add_argument(
+        "ids", nargs="*", type=_count, default=[], metavar="ID", help="as `list` shows"
+    )
+    which.add_argument("--all", action="store_true", help="every entry")
     delete.set_defaults(act=_delete)
 
 

@@ -14,7 +14,7 @@ _M_ARENA_MAX = -8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--http", action="store_true", help="needs PEBBLE_MCP_HTTP_TOKEN")
+    parser.add_argument("--http", action="store_true", help="serve HTTP; clients need a token")
     parser.add_argument("--host", help="the address to listen on; by default loopback")
     parser.add_argument("--port", help="0 takes any free port")
 

@@ -12,11 +12,15 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("flows", nargs="+", metavar="FLOW", help="a file, or a folder of .flow")
     parser.add_argument(
-        "--platform", action="append", default=[], help="in place of the flows' own; repeatable"
+        "flows", nargs="+", metavar="FLOW", help="a .flow file, or a folder of them"
     )
-    parser.add_argument("--update-baselines", action="store_true", help="store what is seen")
+    parser.add_argument(
+        "--platform", action="append", default=[], help="overrides the flows' own; repeatable"
+    )
+    parser.add_argument(
+        "--update-baselines", action="store_true", help="store what `expect shot` sees"
+    )
     parser.add_argument("--out", metavar="DIR", help="the folder for pictures and reports")
     parser.add_argument("--junit", metavar="FILE", help="default: junit.xml in that folder")
     parser.add_argument("--html", metavar="FILE", help="default: report.html in that folder")

@@ -26,20 +26,25 @@ One step a line, in any letter case. `#` starts a comment, outside quotes. Paths
 flow's file, or at the server's root. The comment block headed SAFETY RULES lists what must never be
 pressed in this app; it is shown to whoever validates or runs the flow, and is not enforced.
 
-{table}
-
-- A step that acts waits until the screen is still, so `wait` is rarely needed.
-- An `expect` tries for {deadline:g} s. End it with `within SECONDS` for another deadline.
-- The clock cannot be stopped, so do not compare seconds. Vibration and sound cannot be seen: log
-  them in the app, and use `expect log`.
-- A crash, a hang, an uncaught JavaScript error or an exit that no input asked for fails the flow
-  by itself.
-- A flow starts and ends with the real time, 24-hour style, a full battery, Bluetooth on, and no
-  Quick View or inserted pins. What `emu_input` sets stays until the next flow.
-- `http`, `location`, `storage` and `time` may come before `app`, and then hold from the launch.
-- Baselines are `baselines/FLOW/PLATFORM/NAME.png` beside the flow's file, and are written only with
-  `update_baselines`. A flow given as text keeps them in `baselines/inline` under the root.
+{reference}
 """
+
+_RULES = """\
+- A step that acts, such as `press` or `message`, waits until the screen is still, so `wait` is
+  rarely needed.
+- An `expect` keeps trying for {deadline:g} s. End it with `within SECONDS` for another deadline.
+- A crash, a hang or an uncaught JavaScript error of the app fails the flow, with no `expect`; a
+  rejected promise that the code discards may not. An app that exits before it has had any input
+  fails it too; if it is meant to, end with `expect log`.
+- At its start and end, a flow undoes what steps have set, in `emu_input` too: the watch has the
+  real time, 24-hour style, a full battery and Bluetooth, and no Quick View, pins, sensor values,
+  `http` rules or position. What the `pebble` CLI set may remain. Stored data is erased only by
+  `app` and `pbw`, and only that app's.
+- `http`, `location`, `storage` and `time` may come before `app`, and then apply from the launch.
+- A step that has no effect on this platform or SDK says so in `notes`.
+- Sound cannot be checked: log it in the app, and use `expect log`.
+- Baselines are `baselines/FLOW/PLATFORM/NAME.png` beside the flow's file, and are written only with
+  `update_baselines`. A flow given as text keeps them in `baselines/inline` under the root."""
 
 
 def table() -> str:
@@ -48,5 +53,10 @@ def table() -> str:
     return "\n".join(["| Step | Meaning |", "|---|---|", *rows])
 
 
+def reference() -> str:
+    """The part that the manual shares."""
+    return f"{table()}\n\n{_RULES.format(deadline=DEADLINE_SECONDS)}"
+
+
 def guide() -> str:
-    return _GUIDE.format(table=table(), deadline=DEADLINE_SECONDS)
+    return _GUIDE.format(reference=reference())

@@ -68,8 +68,8 @@ class Steps:
         `tilt-back`. """
     def health(self, metric: str, value: int) -> None:
         """Today's `steps`, `distance` (metres), `calories`, `resting_calories`, `active_minutes`,
-        `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs SDK 4.33 and emery, flint
-        or gabbro; the heart rate needs emery. """
+        `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs SDK 4.33 or later, and
+        emery, flint or gabbro; the heart rate needs emery. """
     def advance(self, duration: str | datetime.timedelta) -> None:
         """Live through `90s`, `45m`, `3h` or `2d` at speed: every tick, timer and wakeup happens,
         in order, on the watch and the phone. Needs emery, flint or gabbro, and an SDK after

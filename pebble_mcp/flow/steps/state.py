@@ -164,8 +164,8 @@ class Accel(Step):
 @dataclass(frozen=True)
 class Health(Step):
     """Today's `steps`, `distance` (metres), `calories`, `resting_calories`, `active_minutes`,
-    `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs SDK 4.33 and emery, flint
-    or gabbro; the heart rate needs emery."""
+    `sleep_minutes` or `restful_minutes`, or the `heart_rate`. Needs SDK 4.33 or later, and
+    emery, flint or gabbro; the heart rate needs emery."""
 
     metric: Annotated[str, Choice("The metric", _HEALTH)]
     value: Annotated[int, Whole("The value", 0, 1_000_000)]
