@@ -38,7 +38,7 @@ def generated():
     }
     files[REPO / "pebble_mcp" / "testing" / "steps.pyi"] = _stub()
     pages = {
-        "TOOL-SURFACE.md": [_platforms(), "\n\n".join(map(_section, TOOLS.values()))],
+        "TOOL-SURFACE.md": [_platforms(), _tools()],
         "docs/flows.md": [syntax.reference()],
         "docs/settings.md": [_settings(), _commands()],
     }
@@ -131,30 +131,38 @@ def _stub():
     return head + "".join(f"import {module}\n" for module in sorted(modules)) + f"\n{body}"
 
 
+def _tools():
+    """Tools with the same tier and effect share a row."""
+    groups = {}
+    for tool in TOOLS.values():
+        name = f"[{tool.name}](#{tool.name})"
+        tier = f"`{tool.tier.value}`" if tool.tier.value else "none"
+        key = ("`--toolset ring`" if tool.toolsets == {"ring"} else tier, tool.effect.value)
+        groups.setdefault(key, []).append(f"**{name}**" if "compact" in tool.toolsets else name)
+    rows = ((*key, ", ".join(names)) for key, names in groups.items())
+    return "\n\n".join([_table(("Needs", "Effect", "Tools"), rows), *map(_section, TOOLS.values())])
+
+
 def _section(tool):
-    facts = [f"`{tool.tier.value}`" if tool.tier.value else "Always open", tool.effect.value]
-    facts += [f"Toolsets: {', '.join(sorted(tool.toolsets))}"] + (
-        ["Takes `job`"] if tool.resumable else []
-    )
-    table = _table(("Parameter", "Type", "Default", "Meaning"), map(_row, tool.parameters))
-    return f"### {tool.name}\n\n{tool.description}\n\n{'. '.join(facts)}.\n\n{table}"
+    description = tool.description + (" Takes `job`." if tool.resumable else "")
+    return "\n".join([f"### {tool.name}", "", description, "", *map(_parameter, tool.parameters)])
 
 
-def _row(parameter):
+def _parameter(parameter):
     schema = parameter.schema()
     item = schema.get("items", schema)
-    kind = ", ".join(f"`{word}`" for word in item.get("enum", ())) or item["type"]
+    kind = ", ".join(item.get("enum", ())) or item["type"]
     if tuple(item.get("enum", ())) == platforms.NAMES:
-        kind = "platform"
+        kind = "a platform"
     if "maximum" in item:
         kind += f", {item.get('minimum', 0):g} to {item['maximum']:g}"
-    default = _literal(schema["default"]) if "default" in schema else ""
-    return (
-        f"`{parameter.name}`",
-        f"list of {kind}" if "items" in schema else kind,
-        "required" if parameter.default is REQUIRED else default,
-        schema.get("description", "").replace("|", r"\|"),
-    )
+    facts = [f"list: {kind}"] if "items" in schema else [] if kind == "string" else [kind]
+    if parameter.default is REQUIRED:
+        facts.append("required")
+    elif "default" in schema:
+        facts.append(f"default {_literal(schema['default'])}")
+    line = f"- `{parameter.name}`" + (f" ({'; '.join(facts)})" if facts else "")
+    return f"{line}: {schema['description']}" if "description" in schema else line
 
 
 if __name__ == "__main__":
