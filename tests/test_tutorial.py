@@ -34,13 +34,19 @@ def follow(machine):
     return run
 
 
-def test_it_makes_a_sound_project_and_a_valid_flow(follow, tools, fake_sdk):
+def test_it_makes_a_sound_project_and_a_valid_flow(follow, tools, fake_sdk, machine):
     need_a_watch_or_headers = ("pebble_install", "pebble_api", "flow_run")
     names = follow(
         lambda tool, **given: tool in need_a_watch_or_headers or tools.finish(tool, **given)
     )
     assert (names["built"]["warnings"], len(names["built"]["memory"])) == ([], 3)
     assert tools.ok("flow_validate", flow_text="weather/flows/smoke.flow")["valid"]
+    guide = (REPO / "docs" / "testing.md").read_text("utf-8")
+    flows = re.findall(r"^```flow\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
+    assert flows
+    for flow in flows:
+        (machine / "weather" / "flows" / "more.flow").write_text(flow, "utf-8")
+        assert tools.ok("flow_validate", flow_text="weather/flows/more.flow")["valid"], flow
 
 
 def test_its_flow_passes_on_real_screens(follow, spawn, real_sdk):
