@@ -198,3 +198,4 @@ def test_a_face_that_ignores_the_new_time_is_pointed_out(fake_emulator, tools):
     probe.make(watchface=True)
     (note,) = run(tools, "time 2020-03-08T10:09", "time 2021-03-08T11:00", "time +1h")["notes"]
     assert note.startswith("Line 4") and "did not redraw" in note
+    assert "notes" not in tools.ok("flow_run", flow_text="time 2021-03-08T11:00\napp probe")

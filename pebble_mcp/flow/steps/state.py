@@ -59,6 +59,9 @@ class Time(Step):
             session.act(state.skip_time, timedelta(seconds=seconds), self.hold)
         else:
             session.act(state.set_time, None if text.lower() == "now" else _moment(text), self.hold)
+        if not session.has_app:
+            # They are about whatever ran before this flow.
+            session.notes.clear()
 
 
 @step("clock", "12h|24h")
