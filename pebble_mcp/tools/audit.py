@@ -40,7 +40,7 @@ def pebble_audit(
     shown = _fitting(audit.findings)
     data = {
         "passed": audit.passed,
-        "summary": audit.tally,
+        "summary": audit.tally + (", but not all was checked" if audit.skipped else ""),
         "platforms": audit.platforms,
         "findings": shown,
         "findings_omitted": len(audit.findings) - len(shown) or None,

@@ -41,6 +41,7 @@ def test_a_crash_is_one_finding_whose_flow_fails_until_it_is_fixed(tools, fake_e
     )
     assert (finding["file"], finding["line"]) == (probe.C_FILE, probe.CRASH_LINE)
     assert "layout" in answer["skipped"][-1]["rule"]
+    assert answer["summary"] == "1 error, but not all was checked"
     assert (state_file.running(), user_data()) == (mine, data)
     assert "Count 1" in tools.ok("emu_screenshot")["text"]
 

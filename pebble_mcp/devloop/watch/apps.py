@@ -75,7 +75,8 @@ def check_fit(package: Package, platform: Platform, *, emulated: bool = True) ->
     raise InputError(
         f"{package.pbw.name} is not built for {platform}.",
         f"It holds binaries for {', '.join(built_for)}, and this watch takes none of them.",
-        f'Use platform="{built_for[-1]}", or add "{platform}" to targetPlatforms in package.json.',
+        f'Use platform="{built_for[-1]}", or add it to the project with '
+        f'pebble_project(action=update, changes={{"+platforms":["{platform}"]}}).',
     )
 
 

@@ -172,5 +172,5 @@ def _no_line_hint(scene: Scene) -> str | None:
         return None
     return (
         "No line of the app's was running. Look at what it gave the SDK earlier: a layer's text, "
-        "font or bitmap, or a callback."
+        "font or bitmap, a callback, or an animation that outlived its layer."
     )

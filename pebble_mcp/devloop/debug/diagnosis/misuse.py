@@ -50,7 +50,8 @@ def explain(scene: Scene, misuse: str, block: Block) -> Diagnosis:
     return scene.report(
         "use_after_free",
         f"The app used freed memory {scene.where}. {history}",
-        "Set the pointer to NULL when you free it, and check it before each use.",
+        "Before you free it, stop the timer, animation or handler that uses it. Then set the "
+        "pointer to NULL.",
     )
 
 
