@@ -47,7 +47,7 @@ def fresh_session(backend: Backend, setup: Setup, out_dir: Path) -> Iterator[Ses
     with Session(backend, setup, out_dir, start=True) as session, session.isolated():
         try:
             if can_advance(session.device):
-                session.device.skip_to_tick = lambda it: advance.advance(it, 2, lambda _: False)
+                session.device.skip_to_tick = advance.skip_to_tick
             yield session
         except WatchError:
             session.stop(wipe=True)

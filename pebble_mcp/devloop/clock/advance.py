@@ -26,6 +26,7 @@ _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.0005, 0.05
 _PROGRESS_SECONDS = 1.0
 _MEETING_SECONDS = 1
 _HANG_SECONDS = 5
+_TICK_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,15 @@ def advance(device: Device, seconds: int, is_fault: Callable[[LogLine], bool]) -
             # again, from the clock.
             state.repeat_time(device, start.epoch)
         return _Run(device, clock, start, seconds).until(is_fault)
+
+
+def skip_to_tick(device: Device, set_time: Callable[[], None]) -> None:
+    """Set while it is stepped, the clock stays in phase with the ticks. Otherwise the next
+    `advance` has to wait for a real one, which is most of what setting the time costs."""
+    clock = driver.load(device)
+    with _stepping(device, clock):
+        set_time()
+        _Run(device, clock, clock.exchange(), _TICK_SECONDS).until(lambda _: False)
 
 
 def spelt(seconds: float) -> str:

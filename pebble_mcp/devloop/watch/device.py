@@ -46,8 +46,8 @@ class Device:
         self.cache = Cache()
         self.settled = True
         """False if the screen was still moving when the last wait for it ended."""
-        self.skip_to_tick: Callable[[Device], object] | None = None
-        """A quicker way than waiting, for a caller that sets the time again and again."""
+        self.skip_to_tick: Callable[[Device, Callable[[], None]], None] | None = None
+        """Calls what sets the time, and brings the next tick about without waiting for it."""
 
     @classmethod
     def of_emulator(cls, row: Recorded, sdk: Sdk, logs: LogBuffer) -> "Device":

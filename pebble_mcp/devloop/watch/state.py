@@ -272,6 +272,16 @@ def _set_holding(device: Device, hold: bool) -> None:
 
 
 def _tick_at(device: Device, moment: datetime, offset: int) -> None:
+    if device.skip_to_tick:
+        with device.settling():
+            device.skip_to_tick(device, lambda: _apply_time(device, moment, offset))
+        return
+    _apply_time(device, moment, offset)
+    with device.settling():
+        WatchClock(device.watch).wait(_TICK_SECONDS)
+
+
+def _apply_time(device: Device, moment: datetime, offset: int) -> None:
     began = time.monotonic()
     _send_time(device, moment, offset)
     drift = _read_time(device) - (moment.timestamp() + offset)
@@ -281,11 +291,6 @@ def _tick_at(device: Device, moment: datetime, offset: int) -> None:
             "Read back, the watch's clock had not changed; this SDK's board ignores it.",
             "Use another platform or SDK for steps that set the time.",
         )
-    with device.settling():
-        if device.skip_to_tick and "hold" not in device.cache.changed:
-            device.skip_to_tick(device)
-        else:
-            WatchClock(device.watch).wait(_TICK_SECONDS)
 
 
 def _send_time(device: Device, moment: datetime, offset: int) -> None:
