@@ -12,6 +12,7 @@ from pebble_mcp.errors import quoted
 
 # Characters that some font draws alike. Fonts for numbers have only capitals.
 _ALIKE = str.maketrans("0I1|", "olll")
+_TAILED = set("gjpqy,;")
 _DOUBTS = (PART_OF_WORD, SHORTENED, TOUCHES)
 _MAX_WARNINGS = 3
 
@@ -53,6 +54,8 @@ def reconciled(reading: Reading, held: Sequence[HeldText]) -> Reading:
             warnings = [it for it in warnings if it != f"{quoted(shown, 40)} {SHORTENED}."]
             why = f"it {item.problem}" if item.problem else "it is too small, or covered"
             added.append(f"{about}, but shows only {quoted(shown, 40)}: {why}.")
+        elif any(_has_lost_tails(text, lines[at], item.visible) for at in inside):
+            added.append(f"{about}, and is clipped: it is too short for the letters' tails.")
         elif item.problem and not item.visible.area:
             added.append(f"{about}, and {item.problem}, which is a fault unless it slides in.")
     text_rows = [line.text for line in lines]
@@ -75,6 +78,19 @@ def _part_of(text: str, line: str, reading: Reading) -> str | None:
         if at >= 0 and line.endswith(end) and (piece == line or reading.says(piece)):
             return piece
     return None
+
+
+def _has_lost_tails(text: str, line: Line, visible: Box) -> bool:
+    """Without its tail a j is a whole i, and a y a v, so the reader sees nothing wrong."""
+    _, top, _, height = line.box
+    if 2 * (visible.bottom - top - height) >= height:
+        return False
+    for at in range(len(text) - len(line.text) + 1):
+        pairs = zip(_folded(text[at:]), _folded(line.text), strict=False)
+        unlike = [held for held, seen in pairs if held != seen]
+        if unlike and set(unlike) <= _TAILED and 2 * len(unlike) < len(line.text):
+            return True
+    return False
 
 
 def _folded(text: str) -> str:

@@ -168,3 +168,15 @@ def test_a_text_layer_that_holds_more_than_it_shows(read):
     assert reconciled(reading, [layer("Beneath another layer")]) == reading
     away = layer("Later", (0, 0, 0, 0), "is outside the screen")
     assert "'Later', and is outside the screen" in reconciled(reading, [away]).warnings[0]
+
+
+def test_a_letter_that_is_another_without_its_tail(read):
+    reading = read(Canvas().text("thousands"))
+    x, y, width, height = reading.lines[0].box
+
+    def warnings(text, room):
+        held = layer(text, (x, y, x + width, y + height + room))
+        return reconciled(reading, [held]).warnings
+
+    assert "'thoysands', and is clipped" in warnings("thoysands", room=1)[0]
+    assert warnings("thoysands", room=height) == warnings("thorsands", room=1) == []
