@@ -22,6 +22,7 @@ from pebble_mcp.devloop.session import observation
 from pebble_mcp.devloop.session.backend import Backend
 from pebble_mcp.devloop.text import TextUnavailable
 from pebble_mcp.devloop.text.planes import Box
+from pebble_mcp.devloop.watch import state
 from pebble_mcp.devloop.watch.device import Device
 from pebble_mcp.errors import FlowError, InputError, PebbleError, WatchError
 from pebble_mcp.flow import parser
@@ -46,8 +47,8 @@ def fresh_session(backend: Backend, setup: Setup, out_dir: Path) -> Iterator[Ses
     """A face that hangs stays the default one and would hang every later run, so it is erased."""
     with Session(backend, setup, out_dir, start=True) as session, session.isolated():
         try:
-            if can_advance(session.device):
-                session.device.skip_to_tick = advance.skip_to_tick
+            driven = can_advance(session.device)
+            session.device.skip_to_tick = advance.skip_to_tick if driven else state.await_redraw
             yield session
         except WatchError:
             session.stop(wipe=True)

@@ -47,7 +47,7 @@ class Device:
         self.settled = True
         """False if the screen was still moving when the last wait for it ended."""
         self.skip_to_tick: Callable[[Device, Callable[[], None]], None] | None = None
-        """Calls what sets the time, and brings the next tick about without waiting for it."""
+        """Calls what sets the time, and gets to the next tick sooner than by waiting a second."""
 
     @classmethod
     def of_emulator(cls, row: Recorded, sdk: Sdk, logs: LogBuffer) -> "Device":

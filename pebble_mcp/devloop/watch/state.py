@@ -42,6 +42,7 @@ _NEW_BOARDS = ("emery", "flint", "gabbro")
 _FIRST_SDK_WITH_NEW_BOARDS, _FIRST_SDK_WITH_HEALTH = (4, 9, 149), (4, 33)
 # Apps hear of the time once a second, and there is no signal for it.
 _TICK_SECONDS = 1.1
+_GLANCE_SECONDS = 0.06
 _ASIDE_SECONDS = -120
 # The firmware takes a battery change in a second later, unless another replaces it meanwhile.
 _BATTERY_SECONDS = 1.1
@@ -81,6 +82,17 @@ def mark_time_changed(device: Device) -> None:
 def repeat_time(device: Device, seconds: int) -> None:
     """Set the clock to the time that it has, in the zone that it has."""
     _send_time(device, local_time_at(device, seconds), 0)
+
+
+def await_redraw(device: Device, set_time: Callable[[], None]) -> None:
+    """For a screen that was still, its next change is taken for the tick."""
+    was_still = device.settled
+    set_time()
+    before, clock = device.camera.glance(), WatchClock(device.watch)
+    while clock.seconds < _TICK_SECONDS and not clock.busy:
+        clock.wait(_GLANCE_SECONDS)
+        if was_still and device.camera.glance() != before:
+            return
 
 
 def local_time_at(device: Device, seconds: int) -> datetime:
