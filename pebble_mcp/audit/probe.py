@@ -73,6 +73,8 @@ class Probe:
     rules: tuple[str, ...]
     runs: Runs
     skipped: list[Skipped] = field(default_factory=list)
+    replayed: dict[object, bool] = field(default_factory=dict)
+    """Whether each flow failed."""
     network: str = "http offline"
     can_advance: bool = False
     wakeups_per_second: float = 0.0

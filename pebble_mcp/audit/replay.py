@@ -27,6 +27,13 @@ def proven_flow(probe: Probe, suspect: Suspect) -> str | None:
         return "".join(f"{line}\n" for line in lines if line)
 
     def fails(steps: Sequence[str]) -> bool:
+        # Several lines that leak share one flow.
+        key = text(steps), None if suspect.check else suspect.cause
+        if key not in probe.replayed:
+            probe.replayed[key] = fails_now(steps)
+        return probe.replayed[key]
+
+    def fails_now(steps: Sequence[str]) -> bool:
         flow = parser.parse(text(steps))
         with fresh_session(probe.backend, probe.setup, probe.out_dir) as session:
             result = runner.run_steps(flow, session)
