@@ -34,6 +34,7 @@ _HEADER_BYTES = 130
 _SDK_1_HEADER = 8
 _WIDE_SIZES_HEADER = b"\x10\x01"
 _DIRECTORY_ENTRY = b"PK\x01\x02"
+_XS_ARCHIVE = re.compile(rb"XS_A.{4}VERS", re.DOTALL)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, struct.error)
 _BIT_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
@@ -59,6 +60,10 @@ class Binary:
     @property
     def from_sdk_1(self) -> bool:
         return self.app[8] == _SDK_1_HEADER
+
+    @property
+    def is_alloy(self) -> bool:
+        return bool(_XS_ARCHIVE.search(self.resources or b""))
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,8 @@ class Auditor:
 
     def run_on(self, platform: Platform, pool: Emulators) -> None:
         audit, app = self.audit, self.audit.app
-        runs = Runs(platform, app.watchface)
+        binary = app.binary_for(platform)
+        runs = Runs(platform, app.watchface, alloy=bool(binary and binary.is_alloy))
         # Replays save pictures that nobody needs.
         folder = hooks.run_folder() / "shots"
         backend = pool.backend(platform)

@@ -74,6 +74,7 @@ class Runs:
     platform: Platform
     face: bool
     runs: list[Run] = field(default_factory=list)
+    alloy: bool = False
 
     def of(self, *scenarios: str) -> list[Run]:
         return [run for run in self.runs if not scenarios or run.scenario in scenarios]

@@ -17,6 +17,8 @@ from pebble_mcp.devloop.watch.device import Device
 
 START = "2026-09-30T10:09"
 """A Wednesday in September: in English no date is wider."""
+NARROWEST = "2026-05-01T01:11"
+"""A Friday in May, at a time of three narrow digits in 12-hour style."""
 HOURS = {"24h": [*range(0, 24, 2), 23], "12h": [*range(1, 24, 2), 0, 12]}
 
 _RETRY_MINUTES = (5, 30, 30, 120)
@@ -78,6 +80,9 @@ def launch(probe: Probe, rules: str) -> None:
         _launch_again(probe, rules)
     if probe.launches and not any(it.heap for _, it in probe.runs.samples()):
         probe.skip("leak heap stack energy vibration", probe.backend.debugger.missing.why)
+    if probe.runs.alloy:
+        probe.skip("leak heap", "What JavaScript holds inside Alloy's engine is not followed.")
+        probe.skip("energy", "Alloy's engine has a timer of its own, so only redraws were judged.")
 
 
 def _launch_again(probe: Probe, rules: str) -> None:
@@ -106,11 +111,11 @@ def idle(probe: Probe, rules: str) -> None:
 
 @scenario("crash layout contrast heap stack")
 def calendar(probe: Probe, rules: str) -> None:
-    """Every hour once; every month and weekday, midnight and noon in both styles."""
-    with probe.running(Run("calendar"), rules):
-        _start(probe)
-        for style, some in HOURS.items():
-            probe.do(*([f"clock {style}"] if style == "12h" else []))
+    """Every hour once; every month and weekday, midnight and noon in both styles. It starts with
+    the narrowest text, for a face that measures only at launch."""
+    for style, some in HOURS.items():
+        with probe.running(Run("calendar"), rules):
+            _start(probe, *(["clock 12h"] if style == "12h" else []), at=NARROWEST)
             probe.do(*(f"time {moment(*it):%Y-%m-%dT%H:%M}" for it in enumerate(some)))
 
 

@@ -7,6 +7,9 @@ import pytest
 
 from pebble_mcp import platforms, settings
 from pebble_mcp.audit.auditor import Auditor, Request
+from pebble_mcp.devloop import sdk
+from pebble_mcp.devloop.project.create import create
+from pebble_mcp.devloop.project.traits import traits_of
 from pebble_mcp.workspace import Workspace
 from tests import audited
 
@@ -30,7 +33,7 @@ FACE = {
     "FETCHES": "javascript",
     "UNDECLARED": "manifest",
 }
-PHONE = {"NEVER_RETRIES": "network", "DECODES_TWICE": "settings"}
+PHONE = {"NEVER_RETRIES": "network", "DECODES_TWICE": "settings", "MEASURES_ONCE": "layout"}
 APP = {"CRASH_IN_SCREEN": "crash", "LEAK_BY_SCREEN": "leak", "KEEPS_QUIET": "network"}
 
 
@@ -65,3 +68,13 @@ def test_a_face_that_never_starts_gets_a_report(tools, real_emulator, fault):
     answer = tools.ok("pebble_audit", target=audited.make("app", fault))
     assert (answer["passed"], [it["rule"] for it in answer["findings"]]) == (False, ["crash"])
     assert "fails at launch" in json.dumps(answer["skipped"])
+
+
+def test_an_alloy_face_is_not_blamed_for_its_engines_timer(tools, real_emulator):
+    if not traits_of(sdk.require_sdk()).alloy:
+        pytest.skip("needs an SDK with Alloy")
+    root = create(Path.cwd() / "face", "", "alloy-face", "none", {}).project.root
+    assert audit(root, ["energy"]) == []
+    script = root / "src" / "embeddedjs" / "main.js"
+    script.write_text(script.read_text().replace("minutechange", "secondchange"))
+    assert [it.message.split()[1] for it in audit(root, ["energy"])] == ["redraws"]

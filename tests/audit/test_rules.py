@@ -190,6 +190,18 @@ def test_one_cause_is_one_finding_under_the_rule_that_was_asked_for():
     assert judged(run("calendar", *cuts)) == ["layout warning"]
 
 
+def test_an_alloy_face_is_judged_by_its_redraws_and_not_by_its_engines_timer():
+    def checks(redraws):
+        counts = Counts(
+            0, wakeups=Counter(timer=1800), redraws=redraws, unchanged_redraws=redraws - 1
+        )
+        counted = run("idle", at("counted", activity=Activity("", 60, counts, [], [])))
+        return [it.check for it in suspects(Runs(EMERY, True, [counted], alloy=True), RULES)]
+
+    assert checks(redraws=1) == []
+    assert checks(redraws=60) == ["expect energy redraws below 20"]
+
+
 def test_a_leak_says_when_memory_runs_out():
     (found,) = suspects(Runs(EMERY, True, [cycles("hours", 1, 2, 3, period=3600)]), RULES)
     assert found.message == "malloc leaks 100 bytes every 1h. Memory runs out in about 3d."

@@ -11,6 +11,7 @@ _WAKEUPS_PER_MINUTE, _REQUESTS_PER_MINUTE = 20, 3
 _FIXES = {
     "tick": "Subscribe with MINUTE_UNIT, and with SECOND_UNIT only while seconds show.",
     "timer": "Let the timer end when nothing moves, or give it a longer delay.",
+    "alloy": "Draw on minutechange, and on secondchange or a timer only while something moves.",
 }
 _OTHER_FIX = "Unsubscribe when it is not needed, or ask for larger batches at a lower rate."
 
@@ -23,21 +24,26 @@ def wakeups(runs: Runs) -> Iterator[Suspect]:
                 continue
             counts, minutes = seen.counts, seen.seconds / 60
             count, changes = sum(counts.wakeups.values()), counts.redraws - counts.unchanged_redraws
+            counted = "wakeups"
+            if runs.alloy:
+                # Its engine runs a timer without end, which no app can stop.
+                counted, count = "redraws", counts.redraws
             if count < _WAKEUPS_PER_MINUTE * minutes or changes > 2 * minutes:
                 continue
-            kind = counts.wakeups.most_common(1)[0][0]
+            kind = "alloy" if runs.alloy else counts.wakeups.most_common(1)[0][0]
             source = _source(seen, kind)
+            wakes = f"wakes about {_rounded(count / minutes)} times a minute, by {kind} events, and"
+            redraws = f"redraws about {_rounded(counts.redraws / minutes)} times"
+            does = f"{redraws} a minute" if runs.alloy else f"{wakes} {redraws}"
             yield Suspect(
                 "energy",
                 # An app is open for a moment, and a face all day.
                 Severity.WARNING if runs.face else Severity.NOTE,
                 ("wakeups", kind),
-                f"It wakes about {_rounded(count / minutes)} times a minute, by {kind} events, and "
-                f"redraws about {_rounded(counts.redraws / minutes)} times. The picture changes at "
-                "most twice a minute.",
+                f"It {does}. The picture changes at most twice a minute.",
                 _FIXES.get(kind, _OTHER_FIX),
                 run.steps_to(sample),
-                f"expect energy wakeups below {max(2, int(_WAKEUPS_PER_MINUTE * minutes))}",
+                f"expect energy {counted} below {max(2, int(_WAKEUPS_PER_MINUTE * minutes))}",
                 file=source.file if source else None,
                 line=source.line if source else None,
             )
