@@ -8,7 +8,7 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 
 from pebble_mcp import files
-from pebble_mcp.devloop.debug.diagnosis import hangs
+from pebble_mcp.devloop.debug.diagnosis import hangs, spinning
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis
 from pebble_mcp.devloop.debug.elf import firmware
 from pebble_mcp.devloop.debug.elf.firmware import Firmware
@@ -26,6 +26,7 @@ from pebble_mcp.devloop.emulator import hooks
 from pebble_mcp.devloop.emulator.state_file import Recorded
 from pebble_mcp.devloop.sdk import Sdk
 from pebble_mcp.devloop.watch.logs import LogBuffer
+from pebble_mcp.devloop.watch.timeouts import stretched
 from pebble_mcp.errors import PebbleError
 
 _DEFAULTS = {"crashes": Trace.NOTHING, "memory": Trace.HEAP | Trace.VIBRATIONS}
@@ -142,10 +143,13 @@ class Debugger:
         return self.records.vibrations(since)
 
     def is_blocked(self, seconds: float) -> bool:
-        """Whether the app sleeps in a handler for that long."""
-        if (tracer := self.tracer) and (run := tracer.run) and run.process.program:
+        """Whether the app sleeps or spins in a handler for that long."""
+        if (tracer := self.tracer) and (run := tracer.run):
             with suppress(DebugUnavailable, Unreadable):
-                return hangs.sleeps(tracer.target, run, seconds)
+                if run.process.program and hangs.sleeps(tracer.target, run, seconds):
+                    return True
+                # Work takes longer on a busy machine, while a sleep does not.
+                return spinning.spins(tracer.target, run.process, stretched(seconds))
         return False
 
     def explain_hang(self) -> Diagnosis | None:

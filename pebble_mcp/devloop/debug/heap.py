@@ -33,6 +33,9 @@ class AppHeap:
     def size_of(self, memory: Memory, pointer: int) -> int:
         return self._unit * self._header.read(memory, pointer - self.header_bytes, "Size")
 
+    def is_free(self, memory: Memory, pointer: int) -> bool:
+        return not self._header.read(memory, pointer - self.header_bytes, "is_allocated")
+
     def blocks(self, memory: Memory) -> Blocks:
         allocated, largest = dict[int, int](), 0
         at, before = self.span.start, None

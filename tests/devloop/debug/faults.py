@@ -43,5 +43,7 @@ CRASHES = {
     "overrun": ("bad_pointer", f"past the end of the 8 bytes from malloc at {place('too_small')}"),
     "smash": ("bad_pointer", "Its one local array is name[4]"),
     "stale": ("double_free", f"text_layer_destroy at {place('stale_freed')} freed it"),
+    "stale_window": ("use_after_free", f"window_destroy at {place('window_freed')} freed it"),
+    "far_overrun": ("bad_pointer", f"the 3 bytes from malloc at {place('pointer_sized')}"),
     "use_after_free": ("use_after_free", f"text_layer_destroy at {place('freed')} freed it"),
 }

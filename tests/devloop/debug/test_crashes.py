@@ -1,5 +1,6 @@
 from pebble_mcp.devloop.debug.diagnosis import hangs
-from tests.devloop.debug.faults import CRASHES, FILE, doing, launched, line, place
+from pebble_mcp.devloop.watch import timeouts
+from tests.devloop.debug.faults import CRASHES, FILE, choose, doing, launched, line, place
 from tests.fakes.phone import set_quirks
 
 
@@ -43,6 +44,22 @@ def test_the_older_emulator_survives_a_diagnosis(tools, fake_app):
 def test_a_hang_gives_its_loop(tools, app):
     crash = tools.fails("emu_input", steps=launched("hang"))["crash"]
     assert (crash["kind"], crash["function"], crash["line"]) == ("hang", "hang", line("hang"))
+
+
+def test_on_a_busy_machine_a_hang_is_told_before_the_firmware_resets(tools, real_app, monkeypatch):
+    tools.ok("emu_input", steps=f"app faults\n{choose('hang')}")
+    monkeypatch.setattr(timeouts, "crowding", lambda: timeouts.MOST_STRETCH)
+    failed = tools.fails("emu_input", steps="press select")
+    assert (failed["crash"]["kind"], failed["crash"]["line"]) == ("hang", line("hang"))
+    assert "recovery" not in failed
+
+
+def test_a_null_callback_has_its_line_when_it_is_a_functions_last_call(tools, real_app):
+    for action in ("last_call", "inner_last_call"):
+        crash = tools.fails("emu_input", steps=launched(action))["crash"]
+        assert (crash["function"], crash["line"]) == ("notify", line("last_call"))
+        assert "a NULL function pointer" in crash["message"]
+    assert crash["called_from"] == place("inner_last_call")
 
 
 def test_an_app_that_sleeps_in_a_handler_hangs_too(tools, app):

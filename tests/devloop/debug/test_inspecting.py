@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.devloop.debug.faults import FILE, choose, doing, launched, line, place
@@ -121,4 +123,5 @@ def test_persisted_keys_and_a_clipped_word(tools, real_app):
     assert keys[2]["bytes"] == 170
 
     (warning,) = tools.ok("emu_input", steps=doing("clipped"))["warnings"]
-    assert "holds 'thousands', but shows only 'housands'" in warning
+    # How much of the h is left depends on the SDK's font.
+    assert re.search("holds 'thousands', but shows only 'h?ousands'", warning)

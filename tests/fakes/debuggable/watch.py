@@ -268,6 +268,16 @@ class FaultsApp(ProbeApp):
         with self.cpu.in_sdk("text_layer_destroy", self.title):
             self.cpu.fault(system.DATA_FAULT, 0x74747474)
 
+    def stale_window(self):
+        self.destroy("window_destroy", self.detail)
+        self.create("malloc", size=3)
+        self.call("window_stack_push", self.detail)
+
+    def far_overrun(self):
+        pointer = self.cpu.registers[0] = self.create("malloc", size=3)
+        self.at_line("far_overrun")
+        self.cpu.write(pointer + 16, 1)
+
     def outside(self):
         self.place(self.title, 0, 400, 140, 40)
         self.words = ""

@@ -63,6 +63,7 @@ class Fault:
     returned: bool = False
     """Whether that jump was a return."""
     overflow: bool = False
+    registers: tuple[int, ...] = ()
 
 
 def failed_check(halt: Halt, process: Process, run: Run | None) -> Fault:
@@ -121,7 +122,7 @@ def _at(
         # The function's frame is gone, and the link register holds the last call that it made.
         frames = [Frame(top.pc, top.sp, [None] * 16, True), *unwind.scan(process, memory, top.sp)]
     scene = Scene(process, run, memory, frames)
-    return Fault(scene, None, status, address, jump, returned, overflow)
+    return Fault(scene, None, status, address, jump, returned, overflow, tuple(registers))
 
 
 def _registers_before(halt: Halt, stacked: int) -> list[int]:

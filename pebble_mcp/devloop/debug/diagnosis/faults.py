@@ -2,7 +2,7 @@
 
 import re
 
-from pebble_mcp.devloop.debug.diagnosis import arrays, misuse, overflow
+from pebble_mcp.devloop.debug.diagnosis import arrays, jumps, misuse, overflow
 from pebble_mcp.devloop.debug.diagnosis.capture import Fault, Status
 from pebble_mcp.devloop.debug.diagnosis.pointers import first_argument, suspect
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Scene
@@ -94,20 +94,18 @@ def _stale_object(scene: Scene) -> Diagnosis | None:
     tracer = scene.run.allocations if scene.run else None
     call = scene.app_frames[0].sdk_call if scene.app_frames else None
     pointer = first_argument(scene)
-    if not tracer or not call or not pointer or not (old := tracer.destroyed(pointer, call)):
-        return None
-    now = tracer.live.get(pointer)
-    # Every kind of layer, and a window, begins with a Layer.
-    if now and old.kind in now.kind.replace("window", "window layer"):
+    if not tracer or not call or not pointer or not (old := tracer.stale(pointer, call)):
         return None
     return misuse.explain(scene, "double_free" if DESTROYS.search(call) else "use_after_free", old)
 
 
 def _wild_jump(fault: Fault, crashed: str) -> Diagnosis:
     scene = fault.scene
+    if found := jumps.by_tail_call(fault):
+        return found
     if fault.returned:
         return arrays.smashed_return(scene, fault.jump or 0)
-    what = f"{fault.jump:#x}, which is no function" if fault.jump else "a NULL function pointer"
+    what = jumps.target_of(fault)
     return scene.report("bad_pointer", f"{crashed}: it called {what}.", _no_line_hint(scene))
 
 
@@ -171,6 +169,7 @@ def _no_line_hint(scene: Scene) -> str | None:
     if scene.app_frames or not scene.process.program:
         return None
     return (
-        "No line of the app's was running. Look at what it gave the SDK earlier: a layer's text, "
-        "font or bitmap, a callback, or an animation that outlived its layer."
+        "The line cannot be told: no function of the app's is on the stack. Look at the last call "
+        "in its handler, and at what it gave the SDK earlier: a window, a layer's text, font or "
+        "bitmap, a callback, or an animation that outlived its layer."
     )

@@ -3,9 +3,12 @@
 import re
 from itertools import takewhile
 
-from pebble_mcp.devloop.debug.diagnosis.pointers import first_argument
+from pebble_mcp.devloop.debug.diagnosis.pointers import first_argument, object_of
 from pebble_mcp.devloop.debug.diagnosis.scene import Diagnosis, Scene
+from pebble_mcp.devloop.debug.elf.locations import Context
 from pebble_mcp.devloop.debug.process import Process
+from pebble_mcp.devloop.debug.stack.backtrace import AppFrame
+from pebble_mcp.devloop.debug.stack.origin import Call
 from pebble_mcp.devloop.debug.stack.unwind import Frame
 from pebble_mcp.devloop.debug.trace.allocations import DRAWING, Block
 
@@ -24,13 +27,17 @@ def is_the_apps_doing(scene: Scene) -> bool:
     return not inside or DRAWING in inside or bool(scene.app_frames)
 
 
-def explain(scene: Scene, misuse: str, block: Block) -> Diagnosis:
+def explain(scene: Scene, misuse: str, block: Block, call: Call | None = None) -> Diagnosis:
+    """`call` is the one that was given the block, if that is how it was noticed."""
+    if call and not scene.app_frames:
+        _find_caller(scene, call, block)
     if misuse == "overrun":
         return scene.report(
             "bad_pointer",
             f"The app wrote past the end of the {block.requested:,} bytes from {block.call}, "
             f"{scene.where}.",
-            "Allocate more, or write less. A string needs one more byte than its length.",
+            "Allocate more, or write less. A string needs one more byte than its length, and "
+            "sizeof a pointer is not the size of its struct.",
         )
     block = _meant(scene, block)
     history = f"It came from {block.call}, and {block.freed_by} freed it."
@@ -53,6 +60,15 @@ def explain(scene: Scene, misuse: str, block: Block) -> Diagnosis:
         "Before you free it, stop the timer, animation or handler that uses it. Then set the "
         "pointer to NULL.",
     )
+
+
+def _find_caller(scene: Scene, call: Call, block: Block) -> None:
+    """Of the tail calls that it may have been, the one whose variable holds the block."""
+    context = Context(scene.memory, scene.process.code.start, 0)
+    frames = (AppFrame(place, context, None, call.name) for place in call.places)
+    found = [frame for frame in frames if object_of(scene, frame) == block.address]
+    if len(found) == 1:
+        scene.app_frames.extend(found)
 
 
 def _meant(scene: Scene, block: Block) -> Block:

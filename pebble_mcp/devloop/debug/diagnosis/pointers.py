@@ -7,6 +7,7 @@ from contextlib import suppress
 from pebble_mcp.devloop.debug.diagnosis.scene import Scene
 from pebble_mcp.devloop.debug.elf.locations import OptimisedOut
 from pebble_mcp.devloop.debug.probe.memory import Unreadable
+from pebble_mcp.devloop.debug.stack.backtrace import AppFrame
 from pebble_mcp.devloop.debug.values.expressions import evaluate
 from pebble_mcp.errors import PebbleError
 
@@ -40,6 +41,11 @@ def first_argument(scene: Scene) -> int | None:
     frame = scene.app_frames[0] if scene.app_frames else None
     if not frame or not frame.sdk_call:
         return None
+    return object_of(scene, frame)
+
+
+def object_of(scene: Scene, frame: AppFrame) -> int | None:
+    """What the first argument of that frame's SDK call comes to now."""
     statement = scene.process.require_program().statement(frame.scope.file, frame.scope.line)
     with suppress(OptimisedOut, Unreadable, PebbleError):
         if argument := re.search(rf"\b{frame.sdk_call}\s*\(([^,()]+)[,)]", statement):

@@ -31,6 +31,7 @@ _TYPES = {
     "app_event_loop": ("PebbleEvent", "PebbleEventType"),
     "window_stack_get_top_window": ("WindowStackItem", "Window", "Layer"),
     "vTaskSwitchContext": ("TCB_t",),
+    "xQueueGenericSend": ("Queue_t",),
     "app_message_open": ("AppMessageResult",),
     "app_inbox_service_register": ("AppInboxNode",),
     "dict_write_data": ("DictionaryResult",),

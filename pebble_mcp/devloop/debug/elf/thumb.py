@@ -9,6 +9,7 @@ TRAMPOLINE_PUSH = 16
 POP_ARGUMENTS = b"\x0f\xbc"
 
 _PUSH_ARGUMENTS = b"\x0f\xb4"
+_LAST_GENERAL_REGISTER = 12
 _HALVES = struct.Struct("<HH")
 
 
@@ -26,6 +27,23 @@ def branch(at: int, to: int) -> bytes:
 def is_indirect_call(code: bytes) -> bool:
     """Whether the code ends in `blx REGISTER`."""
     return int.from_bytes(code[-2:], "little") & 0xFF87 == 0x4780
+
+
+def call_register(code: bytes) -> int | None:
+    """The register, if the code ends in `blx REGISTER`."""
+    return code[-2] >> 3 & 15 if is_indirect_call(code) else None
+
+
+def indirect_jumps(image: Image, function: Symbol) -> dict[int, int]:
+    """Its tail calls through a pointer: the register of each `bx`, by its address. DWARF lists only
+    those that have arguments."""
+    code, found, at = image.read(function.address, function.size), {}, 0
+    while at < len(code):
+        half = int.from_bytes(code[at : at + 2], "little")
+        if half & 0xFF87 == 0x4700 and half >> 3 & 15 <= _LAST_GENERAL_REGISTER:
+            found[function.address + at] = half >> 3 & 15
+        at += 4 if half >= 0xE800 else 2
+    return found
 
 
 def calls(image: Image, function: Symbol) -> set[int]:

@@ -26,6 +26,7 @@ _MAX_WATCHED = 48
 _MAX_REMEMBERED = 256
 _MAX_EXCUSED = 4
 _STACK_BYTES = 768
+_BEYOND_BYTES = 1024
 
 
 @dataclass(eq=False)
@@ -68,6 +69,8 @@ class AllocationTracer:
         process: Process,
         heap: AppHeap,
         on_misuse: Callable[[Halt, str, Block], None],
+        *,
+        from_launch: bool,
     ) -> None:
         """`on_misuse` hears of an "overrun", a "use_after_free" or a "double_free"."""
         self.live: dict[int, Block] = {}
@@ -84,15 +87,20 @@ class AllocationTracer:
         self._watched: list[Block] = []
         self._lifted: list[Block] = []
         self._returning: Trap | None = None
+        self._beyond: Trap | None = None
         self._used_before_drawing: int | None = None
         with target.halted() as halt:
-            self._is_whole = not heap.used(halt.memory)
+            self._is_whole = from_launch or not heap.used(halt.memory)
+            if from_launch:
+                # Newer firmware has taken some before the app's main.
+                for address, size in heap.blocks(halt.memory).allocated.items():
+                    self.live[address] = Block(address, size, 0, None)
         # The first thing that heap_malloc and heap_free do is to read this field.
         begin = heap.address + process.firmware.layout("Heap").offset("begin")
         self._entry = target.set(Trap(Trigger.READ, begin, 4, self._entered))
 
     def stop(self) -> None:
-        self._target.clear(self._entry, *filter(None, [self._returning]))
+        self._target.clear(self._entry, *filter(None, [self._returning, self._beyond]))
         for block in list(self._watched):
             self.unwatch(block)
 
@@ -123,6 +131,15 @@ class AllocationTracer:
         """The object, of the kind that an SDK function takes, that once lay there."""
         earlier = self._destroyed.get(address, {}).values()
         return next((block for block in earlier if function.startswith(block.kind)), None)
+
+    def stale(self, address: int, function: str) -> Block | None:
+        """The same, unless an object that the function can take lies there now."""
+        old = self.destroyed(address, function)
+        # Every kind of layer, and a window, holds a Layer.
+        holders = (it.kind for it in self.live.values() if it.holds(address))
+        if old and any(old.kind in it.replace("window", "window layer") for it in holders):
+            return None
+        return old
 
     def block_at(self, address: int) -> Block | None:
         blocks = (*self.live.values(), *self.freed.values())
@@ -161,7 +178,7 @@ class AllocationTracer:
                 self._released(argument, call)
             self._watch_again()
 
-        self._target.clear(self._entry)
+        self._target.clear(self._entry, *filter(None, [self._beyond]))
         scratch = function == "heap_malloc" and not (call and CREATES.search(call.name))
         if scratch and (slot := self._end_of_drawing(memory, top)):
             self._used_before_drawing = self._heap.used(memory)
@@ -212,6 +229,28 @@ class AllocationTracer:
                 self.unwatch(self.freed.pop(old.address))
         if call and call.name.endswith("alloc") and end - header in self._heap.span:
             self._watch(block, Trigger.WRITE, end - header, header, "overrun")
+            if self._is_whole and self._heap.is_free(halt.memory, end):
+                self._watch_beyond(block, self._heap.size_of(halt.memory, end) - header)
+
+    def _watch_beyond(self, block: Block, free_bytes: int) -> None:
+        """A struct in too small a block is written field by field, which may skip the header that
+        follows. Until the heap is next used, the free memory behind that is nobody's."""
+        start = block.address + block.size
+        stop = start + min(free_bytes, _BEYOND_BYTES)
+        # Where the app has had an object, a write may come through a stale pointer instead.
+        for old in (it for kinds in self._destroyed.values() for it in kinds.values()):
+            if old.address + old.requested > start:
+                stop = min(stop, old.address)
+
+        def written(halt: Halt) -> None:
+            self._target.clear(trap)
+            if any(map(block.holds, halt.registers)):
+                self._on_misuse(halt, "overrun", block)
+
+        if start < stop:
+            trap = self._beyond = self._target.set(
+                Trap(Trigger.WRITE, start, stop - start, written)
+            )
 
     def _released(self, address: int, call: Call | None) -> None:
         block = self.live.pop(address, None)

@@ -7,7 +7,7 @@ from pebble_mcp.devloop.debug.probe.memory import Memory, Unreadable
 from pebble_mcp.devloop.debug.stack.origin import Call
 from pebble_mcp.devloop.debug.trace.run import Run
 
-CHECKED = re.compile(r"^(text_layer_set_text|layer_add_child)$")
+CHECKED = re.compile(r"^(text_layer_set_text|layer_add_child|window_stack_push)$")
 
 _DEEPEST = 16
 

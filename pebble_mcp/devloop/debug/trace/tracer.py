@@ -136,7 +136,7 @@ class Tracer:
             given_up = run.untraced == _TOO_BUSY and Trace.HEAP not in self._asked
             if Trace.HEAP in wanted and not run.allocations and not given_up:
                 run.allocations = AllocationTracer(
-                    self.target, run.process, run.heap, self._misused
+                    self.target, run.process, run.heap, self._misused, from_launch=from_launch
                 )
                 run.untraced = None if from_launch else run.untraced or _TOO_LATE
             if Trace.ENERGY not in wanted and run.events:
@@ -166,6 +166,10 @@ class Tracer:
             run.events.counts.messages += 1
         if run.allocations and (CREATES.search(call.name) or DESTROYS.search(call.name)):
             run.allocations.called(halt, call)
+        # The firmware keeps these arguments, and would trip over them with no line of the app's.
+        checked = run.allocations if arguments.CHECKED.search(call.name) else None
+        if checked and (block := checked.stale(call.arguments[0], call.name)):
+            self._misused(halt, "use_after_free", block, call)
 
     def _check_cost(self) -> None:
         """Give up the heap of an app that allocates all the time."""
@@ -196,7 +200,7 @@ class Tracer:
         explain = partial(faults.explain, read(halt, process, run), time.monotonic())
         self._records.add_finding(process, explain, None)
 
-    def _misused(self, halt: Halt, kind: str, block: Block) -> None:
+    def _misused(self, halt: Halt, kind: str, block: Block, call: Call | None = None) -> None:
         run = self.run
         assert run and run.allocations and block.call
         process, memory, top = run.process, halt.memory, unwind.top(halt.registers)
@@ -211,7 +215,7 @@ class Tracer:
         run.allocations.unwatch(block)
         return self._records.add_finding(
             process,
-            partial(misuse.explain, scene, kind, block),
+            partial(misuse.explain, scene, kind, block, call),
             "" if kind == "double_free" else _RUNS_ON,
         )
 
