@@ -39,11 +39,12 @@ def run(folder):
             yield Row(title, statistics.median(taken), "ms", off, "off", LEVELS[name][2])
         with StdioClient() as server:
             server.finish("pebble_install", target=project)
-            slowest = max(median_ms(partial(server.ok, "emu_inspect", what=it), 5) for it in TOPICS)
-            yield Row("emu_inspect, the slowest topic", slowest, goal=200)
+            ask = partial(server.ok, "emu_inspect")
+            slowest, topic = max((median_ms(partial(ask, what=it), 5), it) for it in TOPICS)
+            yield Row(f"emu_inspect, the slowest topic ({topic})", slowest, goal=200)
         with StdioClient() as server:
-            slowest = max(_crash(server, project, action) for action in CRASHES)
-            yield Row("From a press to its crash's line, the slowest kind", slowest, goal=3000)
+            slowest, kind = max((_crash(server, project, it), it) for it in CRASHES)
+            yield Row(f"From a press to its crash's line, the slowest ({kind})", slowest, goal=3000)
 
 
 def _presses(project, level, traced):

@@ -149,7 +149,12 @@ class Debugger:
                 if run.process.program and hangs.sleeps(tracer.target, run, seconds):
                     return True
                 # Work takes longer on a busy machine, while a sleep does not.
-                return spinning.spins(tracer.target, run.process, stretched(seconds))
+                return spinning.spins(
+                    tracer.target,
+                    run.process,
+                    stretched(seconds),
+                    lambda: tracer.run is run and not run.process.faulted,
+                )
         return False
 
     def explain_hang(self) -> Diagnosis | None:

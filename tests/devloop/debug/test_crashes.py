@@ -10,7 +10,10 @@ def test_each_kind_of_crash_gives_its_cause_and_line_in_the_call_that_caused_it(
         crash = tools.fails("emu_input", steps=launched(action))["crash"]
         seen[action] = (crash["kind"], crash["file"], crash["line"])
         assert words in crash["message"]
-    assert seen == {it: (kind, FILE, line(it)) for it, (kind, _) in CRASHES.items()}
+    expected = {it: (kind, FILE, line(it)) for it, (kind, _) in CRASHES.items()}
+    # The older processor has no stack limit, so it faults only where the frame is first used.
+    at_first_use = {"big_local": ("stack_overflow", FILE, line("page_used"))}
+    assert seen in (expected, expected | at_first_use)
 
 
 def test_a_null_pointer_has_its_callers_and_is_reported_once(tools, app):

@@ -7,6 +7,7 @@ machine the waits that tell a hang from outside take longer than that.
 
 import threading
 import time
+from collections.abc import Callable
 
 from pebble_mcp import work
 from pebble_mcp.devloop.debug.probe.target import Halt, Target
@@ -17,10 +18,13 @@ _STARVED_JOBS = 2
 _POLL_SECONDS = 0.2
 
 
-def spins(target: Target, process: Process, seconds: float) -> bool:
+def spins(target: Target, process: Process, seconds: float, runs: Callable[[], bool]) -> bool:
     """Whether the app starves the firmware from within one handler for that long, or until the
-    queue is half full."""
-    if not process.firmware.has(_QUEUE) or _backlog(target, process)[0] < _STARVED_JOBS:
+    queue is half full. `runs` tells whether it has neither ended nor crashed."""
+    if not process.firmware.has(_QUEUE):
+        return False
+    # With no time given, the question is whether a known hang goes on.
+    if seconds and _backlog(target, process)[0] < _STARVED_JOBS:
         return False
     returned, deadline = threading.Event(), time.monotonic() + seconds
 
@@ -35,12 +39,13 @@ def spins(target: Target, process: Process, seconds: float) -> bool:
         had_processor = False
         while True:
             work.sleep(_POLL_SECONDS)
-            waiting, room = _backlog(target, process)
-            if returned.is_set() or waiting < _STARVED_JOBS:
-                return False
             # The queue also grows while the background task is itself at work.
             with target.halted() as halt:
                 had_processor |= process.is_current(halt.memory)
+            waiting, room = _backlog(target, process)
+            # Older firmware has the watchdog, and empties the queue although the app spins on.
+            if returned.is_set() or not runs() or (waiting < _STARVED_JOBS and not had_processor):
+                return False
             late = time.monotonic() >= deadline
             if late or (had_processor and 2 * waiting >= room):
                 return had_processor

@@ -87,10 +87,14 @@ def scan(process: Process, memory: Memory, sp: int) -> list[Frame]:
 def of_waiting(process: Process, memory: Memory) -> list[Frame]:
     """The stack of a task that does not have the processor."""
     sp = process.firmware.layout("TCB_t").read(memory, process.task, "pxTopOfStack")
+    returns_to, callers_sp = _system_caller(process, memory)
+    # Newer firmware runs system calls on a stack of their own. Older firmware runs them on this
+    # one, and their exit there shows that the task is in one.
     if sp in process.stack:
-        return scan(process, memory, sp)
-    # Newer firmware runs system calls on a stack of their own.
-    return backtrace(process, memory, caller(*_system_caller(process, memory)))
+        below = memory.words(sp, callers_sp) if callers_sp in process.stack else []
+        if not any(process.firmware.name_at(it & ~1) in _SYSTEM_CALL_EXITS for it in below):
+            return scan(process, memory, sp)
+    return backtrace(process, memory, caller(returns_to, callers_sp))
 
 
 def is_return_address(process: Process, word: int) -> bool:
