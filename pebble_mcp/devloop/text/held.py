@@ -52,7 +52,9 @@ def reconciled(reading: Reading, held: Sequence[HeldText]) -> Reading:
         if own:
             shown = " ".join(own.values())
             warnings = [it for it in warnings if it != f"{quoted(shown, 40)} {SHORTENED}."]
-            why = f"it {item.problem}" if item.problem else "it is too small, or covered"
+            # An ellipsis comes from the layer's own size, wherever the layer lies.
+            placed_badly = item.problem and not shown.endswith(ELLIPSIS)
+            why = f"it {item.problem}" if placed_badly else "it is too small, or covered"
             added.append(f"{about}, but shows only {quoted(shown, 40)}: {why}.")
         elif any(_has_lost_tails(text, lines[at], item.visible) for at in inside):
             added.append(f"{about}, and is clipped: it is too short for the letters' tails.")

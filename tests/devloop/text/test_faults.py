@@ -180,3 +180,9 @@ def test_a_letter_that_is_another_without_its_tail(read):
 
     assert "'thoysands', and is clipped" in warnings("thoysands", room=1)[0]
     assert warnings("thoysands", room=height) == warnings("thorsands", room=1) == []
+
+
+def test_an_ellipsis_is_not_blamed_on_where_its_layer_lies(read):
+    held = [layer("thousands", problem="is cut off by its parent")]
+    assert "too small" in reconciled(read(Canvas().text("thous…")), held).warnings[0]
+    assert "its parent" in reconciled(read(Canvas().text("thous")), held).warnings[0]
