@@ -190,6 +190,12 @@ def test_one_cause_is_one_finding_under_the_rule_that_was_asked_for():
     assert judged(run("calendar", *cuts)) == ["layout warning"]
 
 
+def test_a_line_under_the_bezel_is_one_finding_with_its_layers_line():
+    held = "The text layer made at a.c:7 holds 'a b', but shows only 'b': it " + CUT[12:]
+    (found,) = suspects(Runs(EMERY, True, [run("launch", at(warnings=[CUT, held]))]), RULES)
+    assert (found.file, found.line, found.check) == ("a.c", 7, 'expect no warning "is cut by the"')
+
+
 def test_an_alloy_face_is_judged_by_its_redraws_and_not_by_its_engines_timer():
     def checks(redraws):
         counts = Counts(

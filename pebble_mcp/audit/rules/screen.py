@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pebble_mcp.audit.findings import Severity
 from pebble_mcp.audit.rules.table import Suspect, rule
 from pebble_mcp.audit.samples import Runs, Sample
+from pebble_mcp.devloop.text.faults import BEZEL
 from pebble_mcp.errors import quoted
 from pebble_mcp.flow.words import quote
 
@@ -28,9 +29,9 @@ class _Fault:
 
 _FAULTS = (
     _Fault("has poor contrast", "contrast", "Choose colours further apart; color_nearest helps."),
+    _Fault("is cut by the", "layout", _INWARD, "scrolling"),
     _Fault("but shows only", "layout", _LARGER),
     _Fault("has a box where", "layout", "Use a font that has the character; font_plan checks it."),
-    _Fault("is cut by the", "layout", _INWARD, "scrolling"),
     _Fault("is clipped", "layout", _LARGER, "scrolling"),
     _Fault("ends in an ellipsis", "layout", _LARGER, "scrolling"),
     _Fault("is partly hidden", "layout", "Move it, or give it a larger box.", "drawing"),
@@ -44,6 +45,9 @@ def unreadable_text(runs: Runs) -> Iterator[Suspect]:
         if not sample.still or sample.tag == "covered":
             continue
         for warning in sample.warnings:
+            # A layer's warning tells the same, and names its line.
+            if BEZEL in warning and not _is_a_layers(warning) and _layer_cut(sample):
+                continue
             fault = next((it for it in _FAULTS if it.sign in warning), None)
             if not fault or (fault.excused_by == "scrolling" and _scrolls(sample)):
                 continue
@@ -86,6 +90,14 @@ def under_quick_view(runs: Runs) -> Iterator[Suspect]:
                 f"expect text {quote(lost[0].text)} within 1",
                 frame=after.frame,
             )
+
+
+def _is_a_layers(warning: str) -> bool:
+    return warning.startswith("The text layer")
+
+
+def _layer_cut(sample: Sample) -> bool:
+    return any(BEZEL in it and _is_a_layers(it) for it in sample.warnings)
 
 
 def _scrolls(sample: Sample) -> bool:

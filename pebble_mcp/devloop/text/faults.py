@@ -12,6 +12,7 @@ from pebble_mcp.devloop.text.runs import Run
 from pebble_mcp.devloop.text.tracing import rivals
 from pebble_mcp.errors import quoted
 
+BEZEL = "is cut by the round bezel"
 TOUCHES = "touches the round bezel, which may hide a part of it"
 PART_OF_WORD = "may be cut by the screen's edge: the app has it only as part of a longer word"
 SHORTENED = "ends in an ellipsis: its box may be too small for the text"
@@ -121,7 +122,7 @@ def _has_word(code: bytes, word: str) -> bool:
 def _rim(planes: Planes, box: Box) -> str:
     screen = planes.grid.box
     if planes.platform.round:
-        return "is cut by the round bezel"
+        return BEZEL
     if box.top < screen.top or box.bottom > screen.bottom:
         end = "top" if box.top < screen.top else "bottom"
         return f"is cut by the {end} edge of the screen, which is a fault unless it scrolls"

@@ -1,9 +1,9 @@
 """Checking a reading against what the app's text layers hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from pebble_mcp.devloop.text.faults import PART_OF_WORD, SHORTENED, TOUCHES
+from pebble_mcp.devloop.text.faults import BEZEL, PART_OF_WORD, SHORTENED, TOUCHES
 from pebble_mcp.devloop.text.pbf import ELLIPSIS
 from pebble_mcp.devloop.text.phrases import tidy
 from pebble_mcp.devloop.text.planes import Box
@@ -53,8 +53,9 @@ def reconciled(reading: Reading, held: Sequence[HeldText]) -> Reading:
             shown = " ".join(own.values())
             warnings = [it for it in warnings if it != f"{quoted(shown, 40)} {SHORTENED}."]
             # An ellipsis comes from the layer's own size, wherever the layer lies.
-            placed_badly = item.problem and not shown.endswith(ELLIPSIS)
-            why = f"it {item.problem}" if placed_badly else "it is too small, or covered"
+            problem = item.problem or _bezel_problem(own.values(), warnings)
+            placed_badly = problem and not shown.endswith(ELLIPSIS)
+            why = f"it {problem}" if placed_badly else "it is too small, or covered"
             added.append(f"{about}, but shows only {quoted(shown, 40)}: {why}.")
         elif any(_has_lost_tails(text, lines[at], item.visible) for at in inside):
             added.append(f"{about}, and is clipped: it is too short for the letters' tails.")
@@ -64,6 +65,11 @@ def reconciled(reading: Reading, held: Sequence[HeldText]) -> Reading:
     for top, stroke in sorted(strokes, reverse=True):
         text_rows.insert(sum(line.box[1] < top for line in lines), stroke)
     return replace(reading, text=text_rows, lines=lines, warnings=warnings + added[:_MAX_WARNINGS])
+
+
+def _bezel_problem(lines: Iterable[str], warnings: Sequence[str]) -> str | None:
+    starts = tuple(quoted(line, 40) for line in lines)
+    return BEZEL if any(it.startswith(starts) and BEZEL in it for it in warnings) else None
 
 
 def _is_inside(line: Line, box: Box) -> bool:

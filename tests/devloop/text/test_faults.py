@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from pebble_mcp import bundle
@@ -186,3 +188,10 @@ def test_an_ellipsis_is_not_blamed_on_where_its_layer_lies(read):
     held = [layer("thousands", problem="is cut off by its parent")]
     assert "too small" in reconciled(read(Canvas().text("thous…")), held).warnings[0]
     assert "its parent" in reconciled(read(Canvas().text("thous")), held).warnings[0]
+
+
+def test_a_layer_under_the_bezel_is_not_called_too_small(read):
+    cut = ["'housands' (and 1 more) is cut by the round bezel."]
+    reading = replace(read(Canvas().text("housands")), warnings=cut)
+    told = reconciled(reading, [layer("thousands")]).warnings[-1]
+    assert told.endswith("'housands': it is cut by the round bezel.")
