@@ -12,7 +12,7 @@ from pebble_mcp.audit import RULES, SOURCE_RULES, replay, rules, source
 from pebble_mcp.audit.findings import Audit, Finding, Severity, Skipped
 from pebble_mcp.audit.probe import Probe
 from pebble_mcp.audit.samples import Runs
-from pebble_mcp.audit.scenarios import SCENARIOS
+from pebble_mcp.audit.scenarios import SCENARIOS, Scenario
 from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.emulator import hooks, scratch
 from pebble_mcp.devloop.session.pool import Emulators
@@ -174,7 +174,7 @@ class Auditor:
                 return
             try:
                 with _stage(title, number, len(scenarios) + 1, deadline):
-                    scenario.play(probe, scenario.rules)
+                    _play(scenario, probe)
             except DeadlineError as error:
                 unfinished = dict.fromkeys(" ".join(it.rules for it in scenarios[number:]).split())
                 self._give_up(probe, " ".join(unfinished), f"{error.what} {error.why}")
@@ -208,6 +208,19 @@ class Auditor:
     def _give_up(self, probe: Probe, names: str, reason: str) -> None:
         probe.skip(names, reason)
         self.audit.trouble = self.audit.trouble or reason
+
+
+def _play(scenario: Scenario, probe: Probe) -> None:
+    """The older QEMU stalls now and then on a busy machine. Input may be repeated here, since the
+    phone is offline and each run starts afresh."""
+    kept = len(probe.runs.runs)
+    try:
+        scenario.play(probe, scenario.rules)
+    except WatchError as error:
+        del probe.runs.runs[kept:]
+        scenario.play(probe, scenario.rules)
+        # The app may have been the cause, so it is not passed over in silence.
+        probe.skip(scenario.rules, f"In {scenario.name}, but not at the second try: {error.what}")
 
 
 @contextmanager

@@ -8,8 +8,10 @@ import pytest
 
 from pebble_mcp import bundle, settings
 from pebble_mcp.audit import auditor, stamps
+from pebble_mcp.audit.scenarios import Scenario
 from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.emulator import state_file
+from pebble_mcp.errors import WatchError
 from pebble_mcp.flow import history
 from tests import audited, probe
 from tests.clients import run_command
@@ -62,6 +64,22 @@ def test_an_audit_that_runs_out_of_time_does_not_pass(tools, fake_emulator, monk
     answer = tools.fails("pebble_audit", target=watch_only(), rules=["crash", "javascript"])
     assert (answer["passed"], answer["skipped"][0]["rule"]) == (False, "crash")
     assert "out of time" in answer["why"]
+
+
+@pytest.mark.parametrize(("stalls", "passed"), [(1, True), (2, False)])
+def test_a_scenario_is_tried_again_once_after_a_stall(
+    tools, fake_emulator, monkeypatch, stalls, passed
+):
+    errors = [WatchError("It stalled.", "No answer.", "Try again.")] * stalls
+
+    def play(_probe, _rules):
+        if errors:
+            raise errors.pop()
+
+    monkeypatch.setattr(auditor, "SCENARIOS", [Scenario("idle", "crash", play)])
+    call = tools.ok if passed else tools.fails
+    answer = call("pebble_audit", target=watch_only(), rules=["crash"])
+    assert answer["passed"] is passed and "It stalled." in answer["skipped"][0]["reason"]
 
 
 def test_a_damaged_bundle_is_refused_before_any_emulator(tools, fake_sdk):
