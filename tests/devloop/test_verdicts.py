@@ -176,7 +176,8 @@ def test_an_argument_that_is_not_used_is_noted(fake_emulator, tools):
 def test_a_face_that_hangs_at_every_boot_can_be_replaced(real_emulator, tools):
     source = probe.make("face", watchface=True, uuid=OTHER) / probe.C_FILE
     source.write_text(source.read_text().replace("  app_event_loop();", "  for (;;) {}"))
-    assert "hung" in tools.fails("pebble_install", target="face")["error"]
+    failed = tools.fails("pebble_install", target="face")
+    assert "hung" in failed["error"] and failed["crash"]["file"] == probe.C_FILE
     tools.ok("emu_stop")
     answer = tools.ok("pebble_install", target=probe.make())
     assert answer["text"][0] == "Count 0" and "recovery" not in answer

@@ -137,6 +137,27 @@ class Debugger:
                 )
             yield tracer.run, halt
 
+    @contextmanager
+    def skipping(self, *functions: str) -> Iterator[None]:
+        """Meanwhile these functions of the firmware only return 0, if the debugger is attached."""
+        if not self.tracer or not self.firmware:
+            yield
+            return
+        target, symbols, traps = self.tracer.target, self.firmware, []
+
+        def skip(halt: Halt) -> None:
+            target.queue("P0=00000000")
+            halt.skip_function()
+
+        with suppress(DebugUnavailable), target.halted():
+            known = filter(symbols.has, functions)
+            traps = [target.break_at(symbols.address(name), skip) for name in known]
+        try:
+            yield
+        finally:
+            with suppress(DebugUnavailable), target.halted():
+                target.clear(*traps)
+
     def new_vibrations(self, since: int) -> list[Vibration]:
         """`since` is what `vibrations_reported` was."""
         self.vibrations_reported = self.records.vibration_count

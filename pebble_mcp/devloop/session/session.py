@@ -203,9 +203,15 @@ class WatchSession:
         def run(device: Device) -> Observation:
             self._notice_hang(device)
             cache_dir = self.backend.settings.cache_dir
-            screen = observation.capture(
-                device, path, cache_dir, frame=frame, corrected=corrected, detail=detail
-            )
+            try:
+                screen = observation.capture(
+                    device, path, cache_dir, frame=frame, corrected=corrected, detail=detail
+                )
+            except WatchError as error:
+                # There is no picture to go with it, but the hang's line is still known.
+                if self.logs.launch.hung:
+                    error.details["crash"] = self.events().incidents.crash
+                raise
             return Observation(screen, self.events())
 
         return self.do(run, repeatable=True)

@@ -181,7 +181,7 @@ class Camera:
             return self.latest
         if self._watch.logs.launch.hung:
             raise WatchError(
-                "The app that runs hangs, so the watch cannot send its screen.",
+                "The app has hung, so the watch cannot send its screen.",
                 "It keeps the processor. A watchface that hangs starts again with every boot.",
                 "Call pebble_install with a fixed or another app, which quits this one.",
             )

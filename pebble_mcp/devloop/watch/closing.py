@@ -26,6 +26,9 @@ def close_all(device: Device) -> None:
         known = device.watch.running
         if not close(device, installed & {known} if known else installed):
             return
+    if not device.watch.starved:
+        # It kills any app within 3 s, unless its own timers have stopped.
+        raise Wedged("The firmware does not close the app that runs.", advice="Call emu_stop.")
     raise Wedged(
         "The app that runs keeps the processor, and does not close.",
         advice="Call emu_stop with wipe, which erases this platform's apps and data.",
@@ -34,11 +37,15 @@ def close_all(device: Device) -> None:
 
 def close(device: Device, apps: set[str]) -> bool:
     """Close whichever of these runs. Returns whether one did, or is still busy."""
-    watch, known = device.watch, device.watch.running
+    watch, known, waited = device.watch, device.watch.running, False
 
     def is_starved() -> bool:
+        nonlocal waited
         watch.check_unless_heard()
-        return bool(device.emulator) and watch.starved and watch.time(_BUSY_SECONDS) is None
+        if not device.emulator or not watch.starved:
+            return False
+        waited = waited or watch.time(_BUSY_SECONDS) is None
+        return waited
 
     if not apps:
         return False
@@ -55,13 +62,18 @@ def close(device: Device, apps: set[str]) -> bool:
 
 
 def _force_quit(device: Device) -> None:
-    """A hung app starves every request, but the firmware's main task still hears the buttons."""
+    """A hung app starves every request, but the firmware's main task still hears the buttons: a
+    long back quits an app, and select leaves a face. Its queues overflow after some 15 s."""
     watch, app = device.watch, device.app
-    is_face = app.bundle.watchface if app and watch.running else None
-    if not is_face:
-        with buttons.held(device, "back"):
-            work.sleep(_FORCE_QUIT_SECONDS)
-    if is_face or (is_face is None and watch.time(_CLOSE_SECONDS) is None):
-        buttons.click(device, "select")
-    watch.time(_CLOSE_SECONDS)
+    order = ["select", "back"] if app and app.bundle.watchface else ["back", "select"]
+    # Or else buttons are ignored until the app's first frame, and a killed face starts again.
+    with device.debugger.skipping("compositor_is_animating", "watchface_launch_default"):
+        for button in order[:1] if app and watch.running else order:
+            if button == "select":
+                buttons.click(device, button)
+            else:
+                with buttons.held(device, button):
+                    work.sleep(_FORCE_QUIT_SECONDS)
+            if watch.time(_CLOSE_SECONDS) is not None:
+                break
     device.logs.launch.hung = False
