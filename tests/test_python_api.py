@@ -69,6 +69,9 @@ def test_a_watch_in_a_plain_script(fake_emulator):
             watch.longpress("select")
         watch.app("probe", keep=True)
         assert watch.look().text[0] == "Count 2"
+        with pytest.raises(AssertionError, match="crashed"):
+            watch.longpress("select")
+        watch.run("battery 50\napp probe keep\nexpect text 'Count 2'")
 
 
 def test_the_package_declares_its_names():

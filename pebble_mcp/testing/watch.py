@@ -13,6 +13,7 @@ from pebble_mcp.errors import FlowError, PebbleError
 from pebble_mcp.flow import parser
 from pebble_mcp.flow.baselines import Mismatch
 from pebble_mcp.flow.session import Session, Setup
+from pebble_mcp.flow.steps.basics import App
 from pebble_mcp.flow.steps.inspection import Inspect
 from pebble_mcp.flow.table import Step
 from pebble_mcp.platforms import Platform
@@ -87,6 +88,10 @@ class Watch(Steps):
         __tracebackhide__ = True
         flow = parser.parse(steps)
         flow.require_valid()
+        installs = any(isinstance(it.step, App) for it in flow.steps)
+        if installs and self._reported and self._fault() == self._reported:
+            # The crash that the test has caught must not fail the steps that prepare the next app.
+            self._session.launched, self._session.awaits_app = False, True
         for statement in flow.steps:
             self._run(statement.step)
 
