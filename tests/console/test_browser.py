@@ -25,7 +25,9 @@ DEVICES = {
 MARKUP = '<img src=x onerror="document.title=1"> & {{ 7*7 }}'
 
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="needs Chromium or Chrome on PATH")
-expect.set_options(timeout=30_000)
+# A click may wait for a real emulator to boot and run a flow.
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +48,7 @@ def page(browser, device, console):
     problems = []
     with browser.new_context(**DEVICES[device]) as context:
         page = context.new_page()
+        page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", problems.append)
         page.on("console", lambda it: "Security Policy" in it.text and problems.append(it.text))
         page.on("request", lambda it: it.url.startswith(console.url) or problems.append(it.url))

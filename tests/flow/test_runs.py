@@ -115,5 +115,6 @@ def test_a_folder_that_cannot_be_written_is_explained(fake_emulator, tools, mach
 @pytest.mark.parametrize("name", ["counter", "weather"])
 def test_the_examples_pass_on_the_real_emulator(real_emulator, tools, machine, name):
     flow = Path(shutil.copytree(EXAMPLES, machine / "examples")) / "flows" / f"{name}.flow"
-    tools.ok("flow_run", flow_text=flow, update_baselines=True)
-    assert tools.ok("flow_run", flow_text=flow)["passed"]
+    platforms = [it for it in ("emery", "gabbro", "flint") if it in probe.emulated()]
+    tools.ok("flow_run", flow_text=flow, platforms=platforms, update_baselines=True)
+    assert tools.ok("flow_run", flow_text=flow, platforms=platforms)["passed"]

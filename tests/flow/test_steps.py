@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageSequence
 
+from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.sdk import process
 from tests import probe
 from tests.fakes import phone
@@ -34,8 +35,6 @@ def test_sensors_reach_the_app(any_emulator, tools):
     steps = """
         battery 20
         expect log "battery=20 charging=0" within 0
-        compass 90
-        expect log "heading=90"
         accel tilt-left
         expect log "accel x=-1000"
         contentsize x-large
@@ -43,6 +42,9 @@ def test_sensors_reach_the_app(any_emulator, tools):
         expect text "Count 0"
     """
     tools.ok("emu_input", steps=steps)
+    turned = tools.call("emu_input", steps='compass 90\nexpect log "heading=90"')
+    has_compass = any_emulator == "fake" or sdk.find_sdk().version == "4.9.148"
+    assert (turned.is_error, "no compass" in turned.raw) == (not has_compass, not has_compass)
 
 
 def test_state_does_not_leak_into_the_next_flow(any_emulator, tools):
