@@ -1,19 +1,21 @@
 """The flows that an audit runs. Each is written as it goes, from what the app has done so far."""
 
-import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from pebble_mcp.audit.extremes import extremes
 from pebble_mcp.audit.probe import Probe
 from pebble_mcp.audit.samples import Run, Sample
+from pebble_mcp.audit.settings_page import (
+    browser_fields,
+    clay_fields,
+    has_settings,
+    saving,
+    saving_in_browser,
+)
 from pebble_mcp.devloop.clock.advance import spelt
-from pebble_mcp.devloop.phone import clay, settings
-from pebble_mcp.devloop.phone.fields import Field
-from pebble_mcp.devloop.watch.device import Device
 
 START = "2026-09-30T10:09"
 """A Wednesday in September: in English no date is wider."""
@@ -184,34 +186,36 @@ def network(probe: Probe, rules: str) -> None:
 
 @scenario("settings")
 def settings_page(probe: Probe, rules: str) -> None:
-    if not _has_settings(probe):
+    if not has_settings(probe):
         return
     with probe.running(Run("settings", "settings", "when settings are saved"), rules):
         # Some faces take a setting in only at their next tick.
         redraw = f"time {START}{' hold' if probe.can_advance else ''}"
         _start(probe)
-        if not (fields := _fields(probe)):
-            probe.skip(rules, "Its settings page is not Clay's, so its fields are not known.")
+        if fields := clay_fields(probe):
+            changed, other = ([saving(it)] for it in extremes(fields))
+        elif fields := browser_fields(probe, rules):
+            changed, other = map(saving_in_browser, extremes(fields))
+        else:
             return
-        changed, other = extremes(fields)
         _pass(probe, 10)
         probe.do(redraw, tag="default")
-        probe.do(_saving(changed))
+        probe.do(*changed)
         _pass(probe, 10)
         probe.do(redraw, "shot saved", tag="saved")
         probe.do("relaunch")
         _pass(probe, 10)
         probe.do(redraw, tag="relaunched")
-        probe.do(_saving(other))
+        probe.do(*other)
 
 
 @scenario("leak")
 def saving_again(probe: Probe, rules: str) -> None:
-    if _has_settings(probe):
+    if has_settings(probe):
         with probe.running(Run("saving", "settings", "each time that settings are saved"), rules):
             _start(probe)
-            if _fields(probe):
-                _cycles(probe, _saving({}))
+            if clay_fields(probe):
+                _cycles(probe, saving({}))
 
 
 @scenario("vibration")
@@ -221,10 +225,10 @@ def quiet_time(probe: Probe, rules: str) -> None:
         return
     with probe.running(Run("quiet", when="in Quiet Time"), rules):
         _start(probe, at="2026-09-30T02:58")
-        fields = _fields(probe) if _has_settings(probe) else []
+        fields = clay_fields(probe) if has_settings(probe) else []
         if chimes := [it for it in fields if "quiet" not in f"{it.key} {it.label}".lower()]:
             on = {str(it.key): True for it in chimes if it.type == "toggle"}
-            probe.do(_saving(extremes(chimes)[0] | on))
+            probe.do(saving(extremes(chimes)[0] | on))
         probe.do("quiettime on")
         if any(note.startswith(("No effect", "Not applied")) for note in probe.session.notes):
             probe.skip(rules, f"Quiet Time could not be turned on. {probe.session.notes[-1]}")
@@ -241,8 +245,8 @@ def upgrade(probe: Probe, rules: str) -> None:
     with probe.running(Run("upgrade", "previous", "in its previous version"), rules) as run:
         _start(probe, install=probe.previous)
         _pass(probe, 10)
-        if b"clay-settings" in probe.app.member("pebble-js-app.js") and (fields := _fields(probe)):
-            probe.do(_saving(extremes(fields)[0]))
+        if fields := clay_fields(probe):
+            probe.do(saving(extremes(fields)[0]))
         probe.do("exit")
         run.rule, run.when = "storage", "on the data that its previous version stored"
         probe.do(f"{probe.install} keep")
@@ -291,21 +295,3 @@ def _await_retry(probe: Probe) -> None:
         if probe.do(f"advance {minutes}m", tag="waited" if last else "").hosts:
             break
     return None
-
-
-def _has_settings(probe: Probe) -> bool:
-    return b"showConfiguration" in probe.app.member("pebble-js-app.js")
-
-
-def _fields(probe: Probe) -> list[Field]:
-    def read(device: Device) -> list[Field]:
-        if b"clay-settings" not in probe.app.member("pebble-js-app.js"):
-            return []
-        page = clay.read(device, settings.open_page(device).markup or "")
-        return page.fields if page else []
-
-    return probe.ask(read, _saving({}))
-
-
-def _saving(values: dict[str, Any]) -> str:
-    return f"settings {json.dumps(values, ensure_ascii=False)}"

@@ -12,6 +12,7 @@ from pebble_mcp.devloop.project.create import create
 from pebble_mcp.devloop.project.traits import traits_of
 from pebble_mcp.workspace import Workspace
 from tests import audited
+from tests.console.browser import PROGRAM
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -78,3 +79,19 @@ def test_an_alloy_face_is_not_blamed_for_its_engines_timer(tools, real_emulator)
     script = root / "src" / "embeddedjs" / "main.js"
     script.write_text(script.read_text().replace("minutechange", "secondchange"))
     assert [it.message.split()[1] for it in audit(root, ["energy"])] == ["redraws"]
+
+
+def test_a_page_that_is_not_clays_is_set_in_a_browser(tools, real_emulator):
+    if not PROGRAM:
+        pytest.skip("needs Chromium or Chrome on PATH")
+    root = audited.make("app", "PLAIN_PAGE", "DECODES_TWICE")
+    (finding,) = audit(root, ["settings"])
+    assert "URIError" in finding.message and 'settings set "NAME"' in finding.flow
+    audited.make("app", "PLAIN_PAGE")
+    tools.ok("flow_run", flow_text=finding.flow)
+    answer = tools.ok("pebble_audit", target=root, rules=["settings"])
+    assert (answer["findings"], answer["skipped"]) == ([], [])
+
+    audited.make("app", "PLAIN_PAGE", "PAGE_LOADS_LIBRARY")
+    answer = tools.ok("pebble_audit", target=root, rules=["settings"])
+    assert answer["findings"] == [] and "needs the network" in answer["skipped"][0]["reason"]
