@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from pebble_mcp.devloop import sdk
 from tests import probe
 from tests.fakes import phone
 from tests.places import FIXTURES
@@ -16,6 +17,8 @@ def make(**options):
 
 
 def test_each_input_reaches_the_app_and_the_wrong_expectation_fails(any_emulator, tools):
+    if any_emulator == "real" and sdk.find_sdk().version == "4.9.148":
+        pytest.skip("needs an SDK with touch")
     make()
     flow = """
         quiettime on
