@@ -49,8 +49,11 @@ class PhoneNews:
             entry.reported = True
 
 
-def news(device: Device) -> PhoneNews:
-    entries = [it for it in device.logs.traffic.of_launch(Entry) if not it.reported]
+def news(device: Device, earlier: Sequence[Entry] = ()) -> PhoneNews:
+    """`earlier` is the news so far, whose requests stay though the app has been launched again."""
+    kept = [it for it in earlier if isinstance(it, Request)]
+    latest = device.logs.traffic.of_launch(Entry)
+    entries = [it for it in dict.fromkeys([*kept, *latest]) if not it.reported]
     requests = [it for it in entries if isinstance(it, Request)]
     notes = dropped(device, entries)[-_MOST_CAUSES:]
     if live := sum(it.by == "network" for it in requests):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
@@ -163,6 +164,9 @@ class WatchSession:
         self.interrupted = None
         # Only at the start can it be tried again with nothing lost to a restart.
         self.do(run, repeatable=self.acted_at is None)
+        if not self.launched:
+            # What ran before this session's first app is none of its news.
+            self._events = replace(self._events, phone=report.PhoneNews())
         self.interrupted, self.launched = None, True
         earlier = (it for it in self.logs.since(self._since) if it.cursor < self.logs.launch.start)
         own = [line for line in earlier if line.app in (None, replaced)]
@@ -234,7 +238,7 @@ class WatchSession:
             self._previous_run,
             exited,
             vibrations or None,
-            report.news(self.device),
+            report.news(self.device, self._events.phone.entries if self.launched else ()),
         )
         return self._events
 

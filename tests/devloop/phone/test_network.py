@@ -67,6 +67,15 @@ def service():
         server.shutdown()
 
 
+def test_a_flow_lists_the_requests_of_each_of_its_launches(tools, any_phone):
+    probe.with_script(WEATHER)
+    first, second = (f'location {it} 0\nhttp * 200 {{"temp": 1}}\n' for it in (11, 22))
+    tools.ok("emu_input", steps=f"{START}{first}app probe")
+    flow = f"{START}{first}app probe\n{second}relaunch\n{START}{first}app probe"
+    urls = [it["url"] for it in tools.ok("flow_run", flow_text=flow)["requests"]]
+    assert [it.split("lat=")[1][:2] for it in urls] == ["11", "22", "11"]
+
+
 def test_a_failing_flow_names_the_phone_s_cause(tools, any_phone, service):
     probe.with_script(WEATHER)
     flow = f'{START}location 52.5 13.4\nhttp * 503 "<p>Down</p>"\napp probe'
