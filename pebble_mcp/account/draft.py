@@ -175,6 +175,8 @@ class Draft:
             )
         elif listing and listing.type != ("watchface" if bundle.watchface else "watchapp"):
             self.warnings.append(f"The store lists it as a {listing.type}; this bundle is not one.")
+        if bundle.company == "MakeAwesomeHappen":
+            self.warnings.append("The author is the SDK's placeholder, MakeAwesomeHappen.")
         for message, fix in self.portal.bundle_faults(bundle, self.is_release):
             self._fail(message, fix)
         for platform, binary in bundle.binaries.items():

@@ -13,7 +13,7 @@ from PIL import Image
 from pebble_mcp import bundle, settings
 from tests.account.listings import new_face, pbw, picture, plan_for, publish, shots
 from tests.clients import run_command
-from tests.fakes import pebble_cli
+from tests.fakes import bundles, pebble_cli
 from tests.fakes.accounts import TOKEN, form_of
 from tests.fakes.bundles import UUID
 from tests.fakes.projects import make_project
@@ -41,6 +41,14 @@ def test_a_preview_shows_the_listing_and_writes_nothing(tools, either):
     with Image.open(answer["path"]) as sheet:
         assert (200 * 228, (0, 0, 255)) in sheet.getcolors(10_000)
     assert either.writes == []
+
+
+def test_a_preview_warns_of_the_starter_s_author(tools, either):
+    Path("new.pbw").write_bytes(
+        bundles.make_pbw(watchface=True, info={"companyName": "MakeAwesomeHappen"})
+    )
+    answer = tools.ok("pebble_publish", **new_face(project_dir="new.pbw"))
+    assert "placeholder, MakeAwesomeHappen" in answer.raw
 
 
 def test_confirming_writes_once_and_reads_the_listing_back(tools, either):
