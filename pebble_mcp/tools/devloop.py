@@ -30,7 +30,8 @@ def pebble_install(
     phone: Annotated[str, Arg("A phone's IP, to use its real watch. Erases nothing")] = "",
 ) -> Reply:
     """Run an app: build it if stale, boot the emulator, install, confirm the launch, and return
-    the first screen, its text and the logs. Call it after every edit."""
+    the first screen, its text and the logs. Call it after every edit. An old project may
+    lack the platform: add it with pebble_project first."""
     from pebble_mcp.devloop.session.real_phone import Phone
     from pebble_mcp.devloop.watch import apps
 
