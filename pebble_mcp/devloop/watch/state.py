@@ -65,7 +65,7 @@ def set_time(device: Device, moment: datetime | None, hold: bool = False) -> str
     if b"Date" in script and not device.watch.phone.hooked:
         return "The phone keeps the real time, as the server did not boot it. emu_stop cures that."
     is_face = device.app and device.app.bundle.watchface
-    if is_face and f"{shown:%H:%M}" != f"{target:%H:%M}" and device.camera.glance() == before:
+    if is_face and f"{shown:%H:%M}" != f"{target:%H:%M}" and not _redraws(device, before):
         return "The face did not redraw. If it keeps its own timer, as in Alloy, put `app` next."
     return None
 
@@ -281,6 +281,14 @@ def _set_holding(device: Device, hold: bool) -> None:
             if device.watch.phone.hooked:
                 device.watch.phone.call("hold_date", on=hold)
         _mark(device, "hold", hold)
+
+
+def _redraws(device: Device, before: bytes) -> bool:
+    """On a busy machine the tick can come late, and a shot would show the time before."""
+    if device.camera.glance() == before and not device.skip_to_tick:
+        with device.settling():
+            WatchClock(device.watch).wait(_TICK_SECONDS)
+    return device.camera.glance() != before
 
 
 def _tick_at(device: Device, moment: datetime, offset: int) -> None:
