@@ -71,6 +71,8 @@ class Auditor:
         self._setup = Setup(settings, workspace)
         self._chosen = list(dict.fromkeys(request.platforms))
         self._install, self._origin, package = self._obtain(request.target)
+        for platform in self._chosen:
+            apps.check_fit(package, platform)
         self._package, self._previous = package, None
         self.audit = Audit(
             package.bundle, tuple(it for it in RULES if it in (request.rules or RULES))
@@ -150,8 +152,6 @@ class Auditor:
         found = apps.locate(target, setup.workspace)
         package = apps.obtain(found, setup.settings, self._chosen)
         package.bundle.require_runnable()
-        for platform in self._chosen:
-            apps.check_fit(package, platform)
         name, root = str(found), setup.workspace.root.resolve()
         if isinstance(found, Path) and found.is_relative_to(root):
             name = found.relative_to(root).as_posix()

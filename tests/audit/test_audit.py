@@ -139,3 +139,11 @@ def test_check_names_what_a_phone_or_the_bundler_lacks(tools, fake_sdk, script, 
     (audited.make("face") / audited.JS_FILE).write_text(script)
     problems = tools.ok("pebble_project", action="check", path="face")["problems"]
     assert [(it["line"], it["message"].split()[0]) for it in problems] == found
+
+
+def test_a_previous_version_that_lacks_the_platform_is_skipped(tools, fake_emulator):
+    old, new = watch_only("old", platforms=["chalk"]), watch_only()
+    answer = tools.ok(
+        "pebble_audit", target=new, platforms=["emery"], rules=["storage"], previous=old
+    )
+    assert answer["passed"] and "not built for emery" in answer["skipped"][-1]["reason"]
