@@ -91,7 +91,7 @@ def _cuts(planes: Planes, run: Run) -> Iterator[str]:
         elif stump or run.band.gray:
             continue
         elif run.band.clipped:
-            yield "is clipped: unless it scrolls, its layer is too short"
+            yield "is clipped: its layer is too short, unless it scrolls or is drawn over"
         # A watch's hand may cross text, and takes less than this.
         elif 3 * mark.hidden > mark.glyph.ink:
             yield "is partly hidden: its layer clips it, or something covers it"

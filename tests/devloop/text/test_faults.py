@@ -52,7 +52,9 @@ def test_text_that_only_touches_the_edges_is_no_fault(read):
 def test_a_layer_too_short_for_its_font(read):
     reading = read(Canvas().text("23:45", font=LARGE).box(0, 90, 200, 40, WHITE))
     assert reading.text == ["23:45"]
-    assert reading.warnings == ["'23:45' is clipped: unless it scrolls, its layer is too short."]
+    assert reading.warnings == [
+        "'23:45' is clipped: its layer is too short, unless it scrolls or is drawn over."
+    ]
 
 
 def test_letters_of_which_too_little_shows_are_called_a_guess(read):
