@@ -30,7 +30,7 @@ def test_the_face_shows_each_time_that_is_set(any_emulator, tools):
 
 
 def test_sensors_reach_the_app(any_emulator, tools):
-    tools.ok("pebble_install", target=probe.make())
+    tools.ok("pebble_install", target=probe.make(SAMPLES_MOTION=1))
     assert said(tools.ok("emu_input", steps="battery 30% charging"), "charging=1")
     steps = """
         battery 20
