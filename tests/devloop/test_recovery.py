@@ -22,6 +22,14 @@ def test_a_frozen_or_killed_emulator_is_restarted_with_its_data(any_emulator, to
     assert not any(map(process.is_alive, old))
 
 
+def test_a_frozen_emulator_is_not_taken_for_one_at_a_breakpoint(real_emulator, tools, spawn):
+    """The first server's debugger still holds the stub."""
+    project = probe.make()
+    tools.ok("pebble_install", target=project)
+    probe.process_of("qemu").suspend()
+    assert "Restarted" in spawn().ok("pebble_install", target=project)["recovery"][-1]
+
+
 def test_a_press_is_not_sent_to_the_screen_that_a_restart_left(fake_emulator, tools):
     tools.ok("pebble_install", target=probe.make())
     probe.process_of("qemu").kill()

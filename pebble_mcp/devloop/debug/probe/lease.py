@@ -93,8 +93,14 @@ def _start_guard(pipe: int, stub: int) -> subprocess.Popen[bytes]:
 
 
 def _has_client(qemu_pid: int, port: int) -> bool:
+    """A frozen QEMU never closes its end, which must not pass for a debugger at a breakpoint."""
     try:
-        connections = psutil.Process(qemu_pid).net_connections("tcp")
+        qemu = psutil.Process(qemu_pid)
+        if qemu.status() == psutil.STATUS_STOPPED:
+            raise Disconnected
+        connections = qemu.net_connections("tcp")
     except psutil.Error as error:
         raise Disconnected from error
-    return any(it.raddr and it.laddr[1:] == (port,) for it in connections)
+    return any(
+        it.status == psutil.CONN_ESTABLISHED and it.laddr[1:] == (port,) for it in connections
+    )
