@@ -124,6 +124,8 @@ class Browser:
         browser = self._stack.enter_context(sync_playwright()).chromium.launch(
             executable_path=self._program,
             args=_CONFINED,
+            # It makes a socket there, and dies if that path is too long.
+            env={name: it for name, it in os.environ.items() if name != "TMPDIR"},
             # Chromium has no sandbox for root.
             chromium_sandbox=os.geteuid() != 0,
         )
