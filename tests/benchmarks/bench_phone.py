@@ -26,7 +26,8 @@ Pebble.addEventListener('ready', function () {
   navigator.geolocation.getCurrentPosition(function () { ask([]); });
 });
 """
-FLOW = """time 2020-03-08T10:09
+# In 2020 the app would show its clock, but only from its first tick, up to a second after launch.
+FLOW = """time 2026-03-08T10:09
 location 52.5 13.4
 http https://api.example/* 200 {"sky": "Rain"}
 """
