@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pebble_mcp.devloop.text.index import Index
 from pebble_mcp.devloop.text.pbf import ELLIPSIS
-from pebble_mcp.devloop.text.planes import Planes
+from pebble_mcp.devloop.text.planes import Box, Planes
 from pebble_mcp.devloop.text.runs import Run, without_overlaps
 from pebble_mcp.devloop.text.search import find_strokes
 
@@ -35,14 +35,15 @@ def _has_three_dots(planes: Planes, found: Sequence[Run]) -> bool:
     stride, unread = planes.grid.stride, planes.plain
     for run in found:
         unread &= ~planes.grid.filled(run.box) if run.sure else unread
-    for plane in planes.of.values():
+    for color, plane in planes.of.items():
         corners = plane & unread & ~(plane << 1) & ~(plane << stride)
-        for step in (pitch * stride for pitch in _PITCHES if corners):
-            if (
-                corners
-                & corners >> step
-                & corners >> 2 * step
-                & ~(corners << step | corners >> 3 * step)
-            ):
-                return True
+        for pitch in _PITCHES if corners else ():
+            step = pitch * stride
+            firsts = corners & corners >> step & corners >> 2 * step
+            for _, x, y in planes.grid.places(firsts & ~(corners << step | corners >> 3 * step)):
+                # Dither is full of dots, but they have others over them, or no plain ground.
+                near = planes.colors_in(Box(x - 1, y - 1, x + 2 * pitch + 2, y + 2))
+                above = planes.colors_in(Box(x - pitch, y - pitch, x + 3 * pitch + 1, y))
+                if len(near) == 2 and color not in above:
+                    return True
     return False
