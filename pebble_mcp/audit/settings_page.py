@@ -20,8 +20,7 @@ def clay_fields(probe: Probe) -> list[Field]:
         found = clay.read(device, settings.open_page(device).markup or "")
         return found.fields if found else []
 
-    is_clay = b"clay-settings" in probe.app.member("pebble-js-app.js")
-    return probe.ask(read, saving({})) if is_clay else []
+    return probe.ask(read, saving({})) if settings.uses_clay(probe.app) else []
 
 
 def saving(values: Mapping[str, Any]) -> str:

@@ -13,6 +13,7 @@ import psutil
 from libpebble2.communication.transports.websocket import protocol as phone
 from libpebble2.protocol.appmessage import AppMessage
 
+from pebble_mcp.bundle import Bundle
 from pebble_mcp.devloop import sdk
 from pebble_mcp.devloop.phone import clay, control
 from pebble_mcp.devloop.phone.traffic import Message
@@ -37,6 +38,10 @@ class Opened:
     """The page, where the URL holds it."""
     served_at: str
     """Where pypkjs has it. That of pypkjs 3 lets a page call `Pebble.sendMessage`."""
+
+
+def uses_clay(app: Bundle) -> bool:
+    return _CLAY_SIGN in app.member("pebble-js-app.js")
 
 
 def open_page(device: Device) -> Opened:
@@ -81,7 +86,7 @@ def apply(device: Device, values: Mapping[str, Any]) -> str | None:
         values = page.response(values)
         if page.has_custom_function:
             notes.append("The page's custom function did not run; `settings open` runs it.")
-    elif device.app and _CLAY_SIGN in device.app.bundle.member("pebble-js-app.js"):
+    elif device.app and uses_clay(device.app.bundle):
         values = {key: it if isinstance(it, dict) else {"value": it} for key, it in values.items()}
         notes.append("Clay's config could not be read, so only these values went, unchecked.")
     response = json.dumps(values, ensure_ascii=False, separators=(",", ":"))
