@@ -285,7 +285,9 @@ def _set_holding(device: Device, hold: bool) -> None:
 
 def _redraws(device: Device, before: bytes) -> bool:
     """On a busy machine the tick can come late, and a shot would show the time before."""
-    if device.camera.glance() == before and not device.skip_to_tick:
+    if device.camera.glance() != before:
+        return True
+    if not device.skip_to_tick:
         with device.settling():
             WatchClock(device.watch).wait(_TICK_SECONDS)
     return device.camera.glance() != before
