@@ -74,6 +74,13 @@ def test_a_watch_in_a_plain_script(fake_emulator):
         watch.run("battery 50\napp probe keep\nexpect text 'Count 2'")
 
 
+def test_setting_the_time_before_an_app_keeps_earlier_notes(fake_emulator):
+    with Watch() as watch:
+        watch.health("steps", 1)
+        watch.time("10:09")
+        assert "No effect" in watch.notes[0]
+
+
 def test_the_package_declares_its_names():
     assert sorted(pebble_mcp.__all__) == ["Observation", "PebbleError", "Watch", "__version__"]
     assert all(getattr(pebble_mcp, name) for name in pebble_mcp.__all__)

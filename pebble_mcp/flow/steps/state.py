@@ -54,6 +54,7 @@ class Time(Step):
     hold: Annotated[bool, Flag("hold")] = False
 
     def run(self, session: Session) -> None:
+        earlier = len(session.notes)
         if gap := _GAP.fullmatch(text := str(self.when)):
             seconds = int(gap[1]) * _UNIT_SECONDS[gap[2].lower()]
             session.act(state.skip_time, timedelta(seconds=seconds), self.hold)
@@ -61,7 +62,7 @@ class Time(Step):
             session.act(state.set_time, None if text.lower() == "now" else _moment(text), self.hold)
         if not session.has_app:
             # They are about whatever ran before this flow.
-            session.notes.clear()
+            del session.notes[earlier:]
 
 
 @step("clock", "12h|24h")
